@@ -1,0 +1,1 @@
+"""Build PyTorch and its companions from source on NVIDIA Jetson boards."""

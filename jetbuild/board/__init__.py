@@ -1,0 +1,1 @@
+"""What is known about boards, and what one board says of itself."""

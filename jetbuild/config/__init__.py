@@ -1,0 +1,1 @@
+"""Files that users write: profiles, the lab file and the lock."""

@@ -1,0 +1,31 @@
+"""The decorator that makes a function a task and its failures exit codes."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from invoke.exceptions import Exit
+from invoke.tasks import Task
+
+from jetbuild.errors import Interrupted, JetbuildError
+from jetbuild.ui.output import show_error
+
+
+def command(**options: Any) -> Callable[[Callable[..., None]], "Task[Any]"]:
+    """Like `invoke.task`. Task bodies import what they need, which keeps start-up short."""
+
+    def decorate(body: Callable[..., None]) -> "Task[Any]":
+        @functools.wraps(body)
+        def guarded(*args: Any, **kwargs: Any) -> None:
+            try:
+                body(*args, **kwargs)
+            except JetbuildError as error:
+                show_error(error)
+                raise Exit(code=error.exit_code) from None
+            except KeyboardInterrupt:
+                raise Exit(code=Interrupted.exit_code) from None
+
+        # Short flags would hand -h to --host.
+        return Task(guarded, auto_shortflags=False, **options)
+
+    return decorate

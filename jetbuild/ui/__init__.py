@@ -1,0 +1,1 @@
+"""Tables, progress and messages for the terminal."""
