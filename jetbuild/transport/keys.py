@@ -1,0 +1,187 @@
+"""The user's keys, from the agent and from files, in the order ssh would offer them."""
+
+import base64
+import copy
+import io
+import os
+import re
+import socket
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
+from paramiko import ECDSAKey, Ed25519Key, Message, PKey, RSAKey, SSHException
+
+from jetbuild.transport import prompts
+from jetbuild.transport.settings import Settings
+
+_LIST, _SIGN, _SIGNED = b"\x0b", b"\x0d", b"\x0e"
+_SIGN_FLAGS = {"rsa-sha2-256": 2, "rsa-sha2-512": 4}
+
+# Shared by all boards, so that a passphrase is asked for once. None: the user skipped it.
+_unlocked: dict[Path, PKey | None] = {}
+
+
+class Keys:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.locked: list[Path] = []
+
+    def ready(self) -> Iterator[PKey]:
+        """Keys that need no passphrase. Files that do are noted in `locked`."""
+        files = {file: _public_half(file) for file in self._settings.files("identityfile")}
+        agent = _agent_path(self._settings)
+        held = _agent_keys(agent)
+        named = {*files.values(), *(_blob(path) for file in files for path in self._certificates(file))}
+        for blob in sorted(held, key=lambda blob: blob not in named):
+            if blob in named or not self._settings.enabled("identitiesonly"):
+                yield from self._with_certificates(_AgentKey(agent, blob), _file_of(blob, files))
+        for file, public in files.items():
+            if public in held:
+                continue
+            try:
+                key = _unlocked.get(file) or _load(file, None)
+            except TypeError:  # cryptography's way of asking for a passphrase
+                self.locked.append(file)
+                continue
+            if key:
+                yield from self._with_certificates(key, file)
+
+    def unlocked(self) -> Iterator[PKey]:
+        for file in self.locked:
+            with prompts.lock:
+                if file not in _unlocked:
+                    _unlocked[file] = _unlock(file)
+            if key := _unlocked[file]:
+                yield from self._with_certificates(key, file)
+
+    def _certificates(self, file: Path | None) -> list[Path]:
+        return self._settings.files("certificatefile") + ([Path(f"{file}-cert.pub")] if file else [])
+
+    def _with_certificates(self, key: PKey, file: Path | None) -> Iterator[PKey]:
+        yield key
+        for path in self._certificates(file):
+            with suppress(OSError, ValueError, UnsupportedAlgorithm):
+                if _certified_key(path) == key.asbytes():
+                    certified = copy.copy(key)
+                    certified.load_certificate(str(path))
+                    yield certified
+
+
+class _AgentKey(PKey):
+    """paramiko's own agent client knows only SSH_AUTH_SOCK, and strips certificates."""
+
+    def __init__(self, agent: str, blob: bytes) -> None:
+        self.public_blob = None
+        self._agent = agent
+        self._blob = blob
+
+    def asbytes(self) -> bytes:
+        return self._blob
+
+    def get_name(self) -> str:
+        return Message(self._blob).get_text()
+
+    def sign_ssh_data(self, data: bytes, algorithm: str | None = None) -> Message:
+        request = Message()
+        request.add_bytes(_SIGN)
+        request.add_string(self._blob)
+        request.add_string(data)
+        request.add_int(_SIGN_FLAGS.get((algorithm or "").partition("-cert")[0], 0))
+        reply = _ask_agent(self._agent, request.asbytes(), seconds=60)  # time to confirm or touch
+        # Raising would end the connection. An empty signature fails only this key.
+        return Message(Message(reply[1:]).get_binary() if reply.startswith(_SIGNED) else b"")
+
+
+def _agent_path(settings: Settings) -> str:
+    named = settings.get("identityagent", "SSH_AUTH_SOCK")
+    if re.fullmatch(r"SSH_AUTH_SOCK|\$\w+", named):
+        return os.environ.get(named.removeprefix("$"), "")
+    return "" if named == "none" else str(settings.path(named))
+
+
+def _agent_keys(agent: str) -> list[bytes]:
+    reply = Message(_ask_agent(agent, _LIST, seconds=5)[1:] if agent else b"")
+    keys_and_comments = [reply.get_binary() for _ in range(2 * reply.get_int())]
+    return keys_and_comments[::2]
+
+
+def _ask_agent(agent: str, request: bytes, seconds: float) -> bytes:
+    with suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(seconds)
+        connection.connect(agent)
+        connection.sendall(len(request).to_bytes(4, "big") + request)
+        with connection.makefile("rb") as replies:
+            return replies.read(int.from_bytes(replies.read(4), "big"))
+    return b""
+
+
+def _blob(public_file: Path) -> bytes | None:
+    with suppress(OSError, ValueError, IndexError):
+        kind, encoded = public_file.read_text().split()[:2]
+        return None if kind.startswith("-") else base64.b64decode(encoded)
+    return None
+
+
+def _public_half(file: Path) -> bytes | None:
+    """IdentityFile may name a public key, to pick one from the agent."""
+    return _blob(Path(f"{file}.pub")) or _blob(file) or _embedded_public_half(file)
+
+
+def _embedded_public_half(file: Path) -> bytes | None:
+    """OpenSSH's format keeps the public key readable even under a passphrase."""
+    with suppress(OSError, ValueError):
+        content = Message(base64.b64decode("".join(file.read_text().strip().splitlines()[1:-1])))
+        if content.get_bytes(15) == b"openssh-key-v1\0":
+            for _ in ("cipher", "kdf", "kdf options"):
+                content.get_binary()
+            content.get_int()
+            return content.get_binary()
+    return None
+
+
+def _file_of(blob: bytes, files: dict[Path, bytes | None]) -> Path | None:
+    return next((file for file, public in files.items() if public == blob), None)
+
+
+def _certified_key(path: Path) -> bytes | None:
+    certificate = serialization.load_ssh_public_identity(path.read_bytes().strip())
+    if not isinstance(certificate, serialization.SSHCertificate):
+        return None
+    line = certificate.public_key().public_bytes(
+        serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH
+    )
+    return base64.b64decode(line.split()[1])
+
+
+def _unlock(file: Path) -> PKey | None:
+    for _ in range(3):
+        passphrase = prompts.ask(f"Passphrase for {file} (Enter skips this key): ", secret=True)
+        if not passphrase:
+            break
+        if key := _load(file, passphrase.encode()):
+            return key
+    return None
+
+
+def _load(file: Path, passphrase: bytes | None) -> PKey | None:
+    """None for a file that is missing, damaged or of a kind that only an agent can use."""
+    with suppress(OSError, ValueError, UnsupportedAlgorithm, SSHException):
+        data = file.read_bytes()
+        modern = b"BEGIN OPENSSH" in data
+        load = serialization.load_ssh_private_key if modern else serialization.load_pem_private_key
+        # PKey.from_path tests an RSA key's primes twice, which takes longer than the whole login.
+        key = load(data, passphrase, unsafe_skip_rsa_key_validation=True)
+        if isinstance(key, rsa.RSAPrivateKey):
+            return RSAKey(key=key)
+        if isinstance(key, ec.EllipticCurvePrivateKey):
+            return ECDSAKey(vals=(key, key.public_key()))
+        if isinstance(key, ed25519.Ed25519PrivateKey):
+            plain = key.private_bytes(
+                serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH, serialization.NoEncryption()
+            )
+            return Ed25519Key(file_obj=io.StringIO(plain.decode()))
+    return None
