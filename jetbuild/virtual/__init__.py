@@ -1,0 +1,1 @@
+"""Virtual boards: a real Debian system in namespaces, wearing a Jetson's identity."""

@@ -1,0 +1,65 @@
+"""The Debian root file system that all boards of one architecture share."""
+
+import hashlib
+import shutil
+from pathlib import Path
+
+from filelock import FileLock
+
+from jetbuild import paths
+from jetbuild.ui.output import warn
+from jetbuild.virtual import host
+
+USER = "nvidia"
+UID = 1000
+
+_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+_PACKAGES = (
+    "openssh-server,sudo,python3,python3-dev,python3-pip,g++,make,cmake,ninja-build,ccache,git,"
+    "ca-certificates,procps,mount"
+)
+_RECIPE = (
+    "--variant=apt",
+    f"--include={_PACKAGES}",
+    "--skip=cleanup/apt/lists",
+    "--dpkgopt=force-unsafe-io",
+    *(f"--dpkgopt=path-exclude=/usr/share/{folder}/*" for folder in ("doc", "info", "locale")),
+    "--dpkgopt=path-exclude=/usr/share/man/*.gz",
+    '--aptopt=Acquire::Languages "none"',
+    """--setup-hook=sed -i 'p; s/^deb /deb-src /' "$1/etc/apt/sources.list" """,
+    # Each board brings its own host key, and making an RSA one is slow under emulation.
+    """--essential-hook=mkdir -p "$1/etc/ssh" && cd "$1/etc/ssh" && """
+    "touch ssh_host_rsa_key ssh_host_ecdsa_key ssh_host_ed25519_key",
+    """--customize-hook=rm "$1"/etc/ssh/ssh_host_*""",
+    f"""--customize-hook=chroot "$1" useradd -m -u {UID} -s /bin/bash -G sudo,video -p '*' {USER}""",
+)
+
+
+def path(arch: str) -> Path:
+    recipe = hashlib.sha256(repr(_RECIPE).encode()).hexdigest()[:8]
+    return paths.cache_dir() / "images" / f"debian-12-{arch}-{recipe}"
+
+
+def ensure(arch: str) -> Path:
+    """The image for `arch`, made now if this is its first use."""
+    image = path(arch)
+    image.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(image.with_suffix(".lock")):
+        if not image.exists():
+            warn(f"Making the Debian 12 image for {arch}. This takes a few minutes, once.")
+            _make(arch, image)
+    return image
+
+
+def _make(arch: str, image: Path) -> None:
+    host.require({"mmdebstrap": "mmdebstrap", _KEYRING: "debian-archive-keyring"})
+    partial = image.with_suffix(".partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    # In namespaces of its own, an interrupted run leaves no mount or process behind.
+    host.run(
+        *("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"),
+        *("mmdebstrap", "--mode=root", f"--architectures={arch}", *_RECIPE),
+        *(f"--aptopt={line}" for line in host.apt_settings()),
+        *("bookworm", partial),
+    )
+    partial.rename(image)
