@@ -1,22 +1,34 @@
 """A log in; the first real error, its cause and its cure out."""
 
+import sys
 from typing import BinaryIO
 
-from jetbuild.diagnose.result import HEALTHY, UNKNOWN, Diagnosis
+from jetbuild.diagnose.findings import findings_in
+from jetbuild.diagnose.ledger import Ledger
+from jetbuild.diagnose.reader import blocks
+from jetbuild.diagnose.result import Diagnosis
+from jetbuild.errors import BadInput
 
-__all__ = ["Diagnosis", "diagnose"]
+__all__ = ["Diagnosis", "diagnose", "diagnose_file"]
 
 
 def diagnose(stream: BinaryIO) -> Diagnosis:
-    for number, raw in enumerate(stream, 1):
-        if b"error:" in raw:
-            text = raw.decode(errors="replace").strip()
-            return Diagnosis(
-                UNKNOWN, number, text, "No rule explains this.", "No cure is known.", ((number, text),)
-            )
-    return HEALTHY
+    """Read `stream` to its end, in constant memory."""
+    ledger = Ledger()
+    for block in blocks(stream):
+        for finding in findings_in(block, ledger):
+            ledger.enter(finding)
+    return ledger.verdict()
 
 
 def diagnose_file(name: str) -> Diagnosis:
-    with open(name, "rb") as stream:
-        return diagnose(stream)
+    """`name` is a path, or `-` for standard input."""
+    try:
+        if name == "-":
+            return diagnose(sys.stdin.buffer)
+        with open(name, "rb") as stream:
+            return diagnose(stream)
+    except OSError as error:
+        raise BadInput(
+            f"Cannot read {name}: {error.strerror}.", "Name a log file, or give - to read standard input."
+        ) from None
