@@ -18,7 +18,7 @@ _PRIVATE_SYSTEM = """
 mount -t tmpfs tmpfs {folder}/private
 cp -a /etc {folder}/private/etc
 mount --bind {folder}/private/etc /etc
-for place in /run /home /var/log /var/lib/sudo; do
+for place in /run /var/log /var/lib/sudo; do
     if [ -d $place ]; then mount -t tmpfs -o mode=755 tmpfs $place; fi
 done
 mkdir /run/sshd
@@ -129,10 +129,11 @@ class Sshd:
         lines += [f"echo {quote(pam)} > /etc/pam.d/{service}" for service in ("sshd", "sudo")]
         for account in accounts:
             name = account.name
+            home = self.folder / "private" / name
             lines += [
-                f"useradd -m -s {account.shell} {name}",
+                f"useradd -m -d {home} -s {account.shell} {name}",
                 f"printf '%s\\n' {quote(f'{name}:{account.password}')} | chpasswd -c SHA512",
-                f"printf '%s\\n' {quote(account.bashrc)} > /home/{name}/.bashrc",
+                f"printf '%s\\n' {quote(account.bashrc)} > {home}/.bashrc",
             ]
             if account.sudoers:
                 lines.append(f"echo {quote(f'{name} {account.sudoers}')} >> /etc/sudoers")

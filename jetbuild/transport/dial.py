@@ -4,6 +4,7 @@ import os
 import re
 import socket
 import subprocess
+import sys
 import tempfile
 from contextlib import suppress
 
@@ -16,7 +17,6 @@ from jetbuild.transport.threads import spawn
 
 _FAMILIES = {"inet": socket.AF_INET, "inet6": socket.AF_INET6}
 _NEEDS_A_PERSON = re.compile(r"Permission denied \(|Host key verification failed|authentication failures")
-_TYPING_SECONDS = 300
 
 
 class Line(socket.socket):
@@ -26,6 +26,9 @@ class Line(socket.socket):
     proxy: "subprocess.Popen[bytes] | None" = None
 
     def recv(self, size: int, flags: int = 0, /) -> bytes:
+        if sys.platform == "linux" and self.family != socket.AF_UNIX:
+            # Until a command starts, sshd holds small packets back for an ACK that we would delay 40 ms.
+            self.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
         data = super().recv(size, flags)
         self.heard = True
         return data
@@ -111,7 +114,7 @@ def _proxied(board: str, settings: Settings, command: list[str], *, interactive:
                 start_new_session=not interactive,
             )
         hops = settings.get("proxyjump").count(",") + 1
-        line.settimeout(_TYPING_SECONDS if interactive else settings.connect_seconds * hops)
+        line.settimeout(prompts.TYPING_SECONDS if interactive else settings.connect_seconds * hops)
         answered = False
         try:
             with suppress(OSError):

@@ -87,7 +87,8 @@ class Login:
         if method == "password":
             accepted = self._attempt(partial(self._wire.auth_password, user, password(), fallback=False))
         else:
-            self._wire.auth_timeout = None if self._may_ask else self._wire.auth_timeout
+            if self._may_ask:
+                self._wire.auth_timeout = prompts.TYPING_SECONDS  # The questions come within the attempt.
             accepted = self._attempt(partial(self._wire.auth_interactive, user, answer))
         if sent and not accepted:
             self._password.reject(sent[0])

@@ -10,6 +10,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 
 from jetbuild.ui.output import printable
 
+TYPING_SECONDS = 300
+
 Pause = Callable[[], AbstractContextManager[object]]
 
 # Hold this from deciding to ask until the answer is stored, so that no question is asked twice.

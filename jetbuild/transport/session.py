@@ -85,7 +85,7 @@ class Session:
     def start(self, command: bytes) -> RemoteProcess:
         try:
             channel = self._wire.open_session()
-            self._wire.start_command(channel, command)
+            channel.exec_command(command)
         except ChannelException:
             raise JetbuildError(
                 f"{self._board}: sshd refused to start another command.",

@@ -55,7 +55,7 @@ def _refused(board: str, code: int, said: str) -> NotAuthorised:
             "Log in as root, or have root run `apt-get install sudo`.",
         )
     fix = "Have an administrator run `usermod -aG sudo USER` on the board, or log in as a user who may sudo."
-    if "tty" in said:
+    if "must have a tty" in said:
         fix = "Remove `Defaults requiretty` from the board's sudoers, with visudo."
     elif "timed out" in said:
         fix = "Try again, and answer sooner."

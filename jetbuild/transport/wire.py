@@ -11,7 +11,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from paramiko import Channel, Message, SSHException, Transport
-from paramiko.common import cMSG_CHANNEL_REQUEST, cMSG_GLOBAL_REQUEST
+from paramiko.common import cMSG_GLOBAL_REQUEST
 
 from jetbuild.transport.dial import Line
 from jetbuild.transport.threads import spawn
@@ -43,13 +43,6 @@ class Wire(Transport):
     def on_forwarded(self, accept: Callable[[Channel, int], None]) -> None:
         self._tcp_handler = lambda channel, origin, server: accept(channel, server[1])
 
-    def start_command(self, channel: Channel, command: bytes) -> None:
-        """`exec_command` without its wait for the reply, so that stdin follows a round trip sooner."""
-        message = Message()
-        message.add_byte(cMSG_CHANNEL_REQUEST)
-        message.add(channel.remote_chanid, "exec", True, command)  # A refusal closes the channel.
-        self._send(message)
-
     def request(self, kind: str, *fields: str | int) -> Message | None:
         """The server's reply, or None if it refused."""
         reply = self.post(kind, *fields)
@@ -65,7 +58,7 @@ class Wire(Transport):
         reply: SimpleQueue[Message | None] = SimpleQueue()
         with self._request_lock, suppress(*LINK_ERRORS):
             self._awaited.append(reply)
-            self._send(message)
+            self._send_user_message(message)  # type: ignore[attr-defined]
         return reply
 
     def ping(self) -> None:
@@ -90,9 +83,6 @@ class Wire(Transport):
             self._line.shutdown(socket.SHUT_RDWR)
         self.close()
         self._line.close()
-
-    def _send(self, message: Message) -> None:
-        self._send_user_message(message)  # type: ignore[attr-defined]
 
     def _parse_request_success(self, message: Message) -> None:
         self._awaited.popleft().put(message)
