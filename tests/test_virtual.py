@@ -217,6 +217,12 @@ class TestSwap:
         assert SWAP_FILE not in second.ssh(f"sudo swapoff {SWAP_FILE} && cat /proc/swaps").stdout
         assert machine_swaps() == 0
 
+    def test_the_view_follows_direct_system_calls_too(self, up):
+        board = up()
+        board.ssh(MAKE_SWAP)
+        board.ssh("sudo python3", stdin=f"import ctypes; ctypes.CDLL(None).swapoff(b'{SWAP_FILE}')")
+        eventually(lambda: SWAP_FILE not in board.ssh("cat /proc/swaps").stdout)
+
     def test_a_kernel_can_lack_swap(self, up):
         board = up(board="tx1", jetpack="3.1", swap=False)
         assert "swapon failed: Function not implemented" in board.ssh(MAKE_SWAP, check=False).stderr

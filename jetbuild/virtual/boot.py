@@ -14,7 +14,7 @@ import uuid
 from pathlib import Path
 
 from jetbuild.board import jetpacks
-from jetbuild.virtual import disks, identity, init, kernel
+from jetbuild.virtual import disks, identity, init, kernel, swap_view
 from jetbuild.virtual.spec import Spec
 
 ROOT = Path("root")
@@ -94,7 +94,8 @@ def _mount_proc(spec: Spec) -> None:
     kernel.bind(proc / "sys", proc / "sys", read_only=True)
     _cover(proc / "sys/kernel/random/boot_id", f"{uuid.uuid4()}\n")
     if (proc / "swaps").exists():
-        kernel.bind(proc / "swaps", OWN / "machine-swaps")
+        if spec.swap:
+            kernel.bind(proc / "swaps", f"{ROOT}{swap_view.MACHINE}")
         heading = (proc / "swaps").read_text().splitlines(keepends=True)[0]
         _cover(proc / "swaps", heading if spec.swap else "", 0o644 if spec.swap else 0)
 

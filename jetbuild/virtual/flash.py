@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from jetbuild.board import jetpacks
-from jetbuild.virtual import disks, host, identity, power_modes
+from jetbuild.virtual import disks, host, identity, power_modes, swap_view
 from jetbuild.virtual.image import UID, USER
 from jetbuild.virtual.spec import Spec
 
@@ -55,9 +55,10 @@ def _write_system(spec: Spec, root: Path, image: Path) -> None:
     _write(root / "usr/sbin/reboot", _standin("reboot"), 0o755)
     if spec.swap:
         _make_folder(root / "usr/libexec/virtual")
+        wrapper = "#!/usr/bin/python3 -IS\n" + Path(swap_view.__file__).read_text()
         for name in ("swapon", "swapoff"):
             shutil.copy(image / "usr/sbin" / name, root / "usr/libexec/virtual")
-            _write(root / "usr/sbin" / name, _standin("swapon"), 0o755)
+            _write(root / "usr/sbin" / name, wrapper, 0o755)
 
 
 def _write_l4t(spec: Spec, root: Path, home: Path) -> None:

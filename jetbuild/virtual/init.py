@@ -4,12 +4,15 @@ This is the workstation's Python inside the board's root, so it can import nothi
 """
 
 import os
+import select
 import shlex
 import signal
 import socket
 import subprocess
 from pathlib import Path
 from typing import NoReturn
+
+from jetbuild.virtual import swap_view
 
 REBOOT = 75  # the exit code that asks for another boot
 
@@ -27,22 +30,34 @@ def run(listener: socket.socket) -> NoReturn:
             os._exit(0)
     signal.signal(signal.SIGCHLD, _reap)
     _reap()
+    events = select.poll()
+    events.register(listener, select.POLLIN)
+    if os.path.exists(swap_view.MACHINE):
+        events.register(os.open(swap_view.MACHINE, os.O_RDONLY), select.POLLPRI)
+    while True:
+        for handle, _ in events.poll():
+            try:
+                if handle == listener.fileno():
+                    _serve(listener)
+                else:
+                    swap_view.refresh()
+            except OSError as error:
+                print(f"init: {error}", flush=True)
+
+
+def _serve(listener: socket.socket) -> None:
     # The socket was opened outside, so even a board with no network can be reached. One sshd for each
     # connection, as inetd would do it, means that no burst of logins is throttled.
-    while True:
-        try:
-            with listener.accept()[0] as connection:
-                os.posix_spawn(
-                    _SSHD[0],
-                    _SSHD,
-                    _ENVIRONMENT,
-                    file_actions=[(os.POSIX_SPAWN_DUP2, connection.fileno(), stream) for stream in (0, 1)],
-                    setsid=True,
-                    setsigmask=(),
-                    setsigdef=signal.valid_signals(),
-                )
-        except OSError as error:
-            print(f"sshd: {error}", flush=True)
+    with listener.accept()[0] as connection:
+        os.posix_spawn(
+            _SSHD[0],
+            _SSHD,
+            _ENVIRONMENT,
+            file_actions=[(os.POSIX_SPAWN_DUP2, connection.fileno(), stream) for stream in (0, 1)],
+            setsid=True,
+            setsigmask=(),
+            setsigdef=signal.valid_signals(),
+        )
 
 
 def _reap(*_: object) -> None:
