@@ -1,6 +1,7 @@
 """The Debian root file system that all boards of one architecture share."""
 
 import hashlib
+import shlex
 import shutil
 from pathlib import Path
 
@@ -8,12 +9,13 @@ from filelock import FileLock
 
 from jetbuild import paths
 from jetbuild.ui.output import warn
-from jetbuild.virtual import host
+from jetbuild.virtual import emulation, host
 
 USER = "nvidia"
 UID = 1000
 
 _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+_PATH = "/native:/usr/sbin:/usr/bin:/sbin:/bin"  # see borrow_tools.sh
 _PACKAGES = (
     "openssh-server,sudo,python3,python3-dev,python3-pip,g++,make,cmake,ninja-build,ccache,git,"
     "ca-certificates,procps,mount"
@@ -55,11 +57,27 @@ def _make(arch: str, image: Path) -> None:
     host.require({"mmdebstrap": "mmdebstrap", _KEYRING: "debian-archive-keyring"})
     partial = image.with_suffix(".partial")
     shutil.rmtree(partial, ignore_errors=True)
-    # In namespaces of its own, an interrupted run leaves no mount or process behind.
-    host.run(
-        *("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"),
-        *("mmdebstrap", "--mode=root", f"--architectures={arch}", *_RECIPE),
-        *(f"--aptopt={line}" for line in host.apt_settings()),
-        *("bookworm", partial),
-    )
+    label = f"jetbuild-image-{hashlib.sha256(bytes(image)).hexdigest()[:12]}"
+    try:
+        # In namespaces of its own, an interrupted run leaves no mount or process behind.
+        host.run(
+            *("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"),
+            *emulation.registering(arch, label),
+            *("env", f"PATH={_PATH}", "mmdebstrap", "--mode=root", f"--architectures={arch}", *_RECIPE),
+            *(_emulated_options() if emulation.needed(arch) else ()),
+            *(f"--aptopt={line}" for line in host.apt_settings()),
+            *("bookworm", partial),
+        )
+    finally:
+        emulation.unregister(arch, label)
     partial.rename(image)
+
+
+def _emulated_options() -> list[str]:
+    borrow = f"sh {shlex.quote(str(Path(__file__).with_name('borrow_tools.sh')))}"
+    return [
+        "--skip=check/qemu",
+        f'--aptopt=DPkg::Path "{_PATH}"',
+        f'--essential-hook={borrow} lend "$1"',
+        f'--customize-hook={borrow} return "$1"',
+    ]
