@@ -1,19 +1,26 @@
-"""What one row is, judged on its own."""
+"""Match rows against the signs and the rules."""
+
+import itertools
+import re
 
 from jetbuild.diagnose.rules import Rule, Sign, first_match, rules, signs
 
 # For rows that no sign describes but a rule does.
 _ERROR = Sign(role="error", match=())
 _HINT = Sign(role="hint", match=())
+_MESSAGE_ENDS = re.compile(
+    r"Call Stack|-- |CMake (?:Deprecation )?(?:Warning|Error)|Traceback"
+    r"|During handling|The above exc|[+$] |\S+@\S+[$#]"
+)
 
 
 def sign_of(text: str) -> Sign | None:
-    """None for a row that says nothing about failure. `text` is bare."""
+    """What a bare row is, judged on its own. None if it says nothing about failure."""
     if first_match(signs().noise, text):
         return None
     sign = None
     if not first_match(signs().warnings, text):
-        sign = next((sign for sign in signs().sign if first_match(sign.match, text)), None)
+        sign = _sign_matching(text)
         if sign and sign.role != "doubt":
             return sign
         if any(first_match(rule.alone, text) for rule in rules()):
@@ -25,11 +32,42 @@ def hinted(text: str) -> Rule | None:
     return next((rule for rule in rules() if first_match(rule.hints, text)), None)
 
 
-def rule_for(text: str, surroundings: str, within: int | None = None) -> Rule | None:
-    """The first rule that explains an error's `text`, by a match that starts in its first `within` characters."""
+def read_message(sign: Sign, above: list[str], below: list[str]) -> tuple[int, Rule | None]:
+    """Which of the rows `below` states the error that begins on the first, and the rule for it."""
+    rest = below[1 : 1 + sign.message_rows]
+    message = [below[0], *itertools.takewhile(lambda row: not _ends_message(sign, row), rest)]
+    surroundings = "\n".join([*reversed(above), *below[:10]])
+    order = [at for at, row in enumerate(message) if row]
+    says_nothing = below[0].endswith(":") and (sign.heading or (sign.exception and " " not in below[0]))
+    if says_nothing:
+        order = [*order[1:], 0]
+    for at in order:
+        # CMake wraps its sentences, so a match may run on into the next rows.
+        words = " ".join(message[at : at + 3]).split()
+        for text in dict.fromkeys((message[at], " ".join(words))):
+            if rule := _rule_for(text, surroundings, len(message[at])):
+                return at, rule
+    return order[0], None
+
+
+def _sign_matching(text: str) -> Sign | None:
+    return next((sign for sign in signs().sign if first_match(sign.match, text)), None)
+
+
+def _ends_message(sign: Sign, row: str) -> bool:
+    if _MESSAGE_ENDS.match(row):
+        return True
+    # CMake quotes whole failed builds in its messages.
+    other = None if sign.heading else _sign_matching(row)
+    return other is not None and (sign.exception or other.role != "error")
+
+
+def _rule_for(text: str, surroundings: str, starts_within: int) -> Rule | None:
     for rule in rules():
         found = first_match(rule.match, text) or first_match(rule.alone, text)
-        found = found or (first_match(rule.near, surroundings) and first_match(rule.match_near, text))
-        if found and (within is None or found.start() < within):
+        for error, near in rule.match_near:
+            if not found and (maybe := error.search(text)) and near.search(surroundings):
+                found = maybe
+        if found and found.start() < starts_within:
             return rule
     return None

@@ -1,17 +1,19 @@
 """Weigh a log's findings in order: which errors stand, which were recovered from, and which came first."""
 
 import dataclasses
-from collections import Counter
+import itertools
+from collections import Counter, deque
 
-from jetbuild.diagnose.findings import Finding
+from jetbuild.diagnose.findings import ASIDES, ASIDES_KEPT, Finding
 from jetbuild.diagnose.result import HEALTHY, UNKNOWN, Diagnosis
-from jetbuild.diagnose.rules import Rule, Sign, first_match
+from jetbuild.diagnose.rules import Sign, first_match
 from jetbuild.diagnose.text import bare
 
-# Open findings kept for each sign. Only the earliest can be the answer.
+_OUR_ERROR = "jetbuild: error: "
+# Findings kept for each sign. Only the earliest can be the answer.
 _KEPT = 40
-# How many lines may lie between a doubtful row and the failure that confirms it.
-_CONFIRMED_WITHIN = 4
+# How many lines may lie between a doubt, or a hint, and the failure that confirms it.
+_DOUBT_REACH = 4
 _HINT_REACH = 60
 
 
@@ -19,28 +21,30 @@ class Ledger:
     def __init__(self) -> None:
         self._open: list[Finding] = []
         self._counts: Counter[int] = Counter()
-        # Doubts and hints, which count only for a failure that follows them. The latest are kept.
-        self._asides: list[Finding] = []
-        self._recovered: list[Finding] = []
+        self._asides: deque[Finding] = deque(maxlen=ASIDES_KEPT)
+        self._recovered: deque[Finding] = deque(maxlen=_KEPT)
+        self._resumed: Finding | None = None
 
     @property
     def settled(self) -> bool:
-        """So many errors stand that only a recovery could change the verdict."""
-        return len(self._open) >= _KEPT
+        """So many failures stand that only a recovery could change the verdict."""
+        return len(self._open) >= _KEPT and self._first_error() is not None
 
     def wants(self, sign: Sign) -> bool:
         if sign.role == "recovery":
-            return bool(self._open or self._asides)
+            return bool(self._open or self._asides or self._resumed)
         return self._counts[id(sign)] < _KEPT
 
     def enter(self, finding: Finding) -> None:
         if finding.role == "recovery":
             self._recover(finding)
-        elif finding.role in ("doubt", "hint"):
-            self._asides = [*self._asides[1 - _KEPT :], finding]
+        elif finding.role in ASIDES:
+            self._asides.append(finding)
+        elif finding.retried:
+            self._recovered.append(finding)
         else:
             self._counts[id(finding.sign)] += 1
-            if not self._open or finding.role == "error":
+            if self._first_error() is None:
                 self._open += self._explanation(finding)
             self._open.append(finding)
 
@@ -50,79 +54,88 @@ class Ledger:
             return HEALTHY
         # A retry that failed in the same words recovered from nothing.
         root = next((earlier for earlier in self._recovered if bare(earlier.text) == bare(root.text)), root)
-        if root.rule:
-            kind, cause, fix = root.rule.kind, root.rule.cause, root.rule.fix
-        else:
-            kind, cause, fix = UNKNOWN, *_UNEXPLAINED[root.role == "echo"]
+        kind, cause, fix = (
+            (root.rule.kind, root.rule.cause, root.rule.fix) if root.rule else _unexplained(root)
+        )
         return Diagnosis(kind, root.line, root.text, cause, fix, root.neighbours)
 
+    def _first_error(self) -> Finding | None:
+        return next((finding for finding in self._open if finding.role == "error"), None)
+
     def _root(self) -> Finding | None:
-        errors = [finding for finding in self._open if finding.role == "error"]
-        if errors:
-            return _end_of_chain([finding for finding in self._open if finding.line >= errors[0].line])
+        if first := self._first_error():
+            return _end_of_chain(self._open[self._open.index(first) :])
         if self._open:
-            # Of the tools that pass a failure on, jetbuild knows the least.
-            return min(self._open, key=lambda finding: "jetbuild: error:" in finding.text)
+            # A parallel build finishes other targets after one has failed: that was no resumption.
+            return self._resumed or min(self._open, key=lambda echo: _OUR_ERROR in echo.text)
         return next((aside for aside in self._asides if aside.role == "doubt" and not aside.goes_on), None)
 
     def _explanation(self, failure: Finding) -> list[Finding]:
         """The earlier doubt or hint, if there is one, that `failure` shows to be the real error."""
         for aside in self._asides:
             distance = failure.line - aside.line
-            if aside.rule and _explains(aside.rule, failure) and distance <= _HINT_REACH:
-                return [dataclasses.replace(aside, role="error")]
-            confirms = failure.role == "echo" or (
-                aside.rule is not None and failure.rule in (None, aside.rule)
-            )
-            if aside.role == "doubt" and confirms and distance <= _CONFIRMED_WITHIN:
+            hints = aside.rule and first_match(aside.rule.explains, bare(failure.text))
+            confirms = failure.role == "echo" or (aside.rule and not failure.rule)
+            if (hints and distance <= _HINT_REACH) or (
+                aside.role == "doubt" and confirms and distance <= _DOUBT_REACH
+            ):
                 return [dataclasses.replace(aside, role="error")]
         return []
 
     def _recover(self, recovery: Finding) -> None:
-        clears = recovery.sign.clears
+        first = self._first_error()
         failed = {subject for finding in self._open for subject in finding.subjects}
-        everything = "all" in clears or bool(failed & recovery.subjects)
-        last_echo = max((finding.line for finding in self._open if finding.role == "echo"), default=0)
+        standing: list[Finding]
+        if "all" in recovery.sign.clears or failed & recovery.subjects:
+            standing, self._resumed = [], None
+        elif first and first.rule and first.rule.kind in recovery.sign.resumes:
+            standing, self._resumed = [], first
+        else:
+            standing = self._standing_after(recovery.sign.clears)
+        self._recovered += [finding for finding in self._open if finding.rule and finding not in standing]
+        self._open = standing
+        self._counts = Counter(id(finding.sign) for finding in standing)
+        self._asides.clear()
 
-        def is_cleared(finding: Finding) -> bool:
-            if finding.line > last_echo and finding.maybe_probe and "probes" in clears:
-                return True
-            return finding.line > last_echo and finding.rule is not None and finding.rule.kind in clears
-
-        cleared = {finding.line for finding in self._open if everything or is_cleared(finding)}
-        if not everything and cleared:
+    def _standing_after(self, clears: tuple[str, ...]) -> list[Finding]:
+        confirmed = max((finding.line for finding in self._open if finding.role == "echo"), default=0)
+        standing, last_cleared = [], -_DOUBT_REACH
+        for finding in self._open:
             # What a tool adds to an error, on the rows that follow, goes with it.
-            cleared |= {f.line for f in self._open if not f.rule and {f.line - 1, f.line - 2} & cleared}
-        self._recovered = [*(f for f in self._open if f.line in cleared and f.rule), *self._recovered][:_KEPT]
-        self._recovered.sort(key=lambda finding: finding.line)
-        self._open = [finding for finding in self._open if finding.line not in cleared]
-        self._counts = Counter(id(finding.sign) for finding in self._open)
-        self._asides = []
-
-
-_UNEXPLAINED = {
-    False: (
-        "This is the first real error, and no rule explains it.",
-        "No cure is known. Search for the words of that line, and quote it when you ask for help.",
-    ),
-    True: (
-        "Something failed here, and the log does not show an error that would explain it.",
-        "No cure is known. If the log is cut short or lacks standard error, capture it whole: "
-        "add `2>&1 | tee build.log` to the command.",
-    ),
-}
-
-
-def _explains(rule: Rule, failure: Finding) -> bool:
-    return first_match(rule.explains, bare(failure.text)) is not None
+            named = finding.rule.kind in clears if finding.rule else finding.line - last_cleared <= 2
+            if finding.line > confirmed and (named or (finding.maybe_probe and "probes" in clears)):
+                last_cleared = finding.line
+            else:
+                standing.append(finding)
+        return standing
 
 
 def _end_of_chain(findings: list[Finding]) -> Finding:
     """The first finding, unless it is a handled exception and its handler said something as specific."""
     root = findings[0]
-    for handled, raised in zip(findings, findings[1:], strict=False):
-        if not handled.handled:
+    for earlier, raised in itertools.pairwise(findings):
+        if not earlier.handled:
             break
-        if raised.role == "error" and (raised.rule or not root.rule):
+        if raised.role == "error" and (raised.rule or not root.rule) and bare(raised.text) != bare(root.text):
             root = raised
     return root
+
+
+def _unexplained(root: Finding) -> tuple[str, str, str]:
+    if _OUR_ERROR in root.text:
+        return (
+            UNKNOWN,
+            root.text.partition(_OUR_ERROR)[2],
+            "No rule has a cure for this. `jetbuild logs` shows more.",
+        )
+    if root.role == "echo":
+        return (
+            UNKNOWN,
+            "Something failed here, and the log shows no error that would explain it.",
+            "No cure is known. If the log lacks standard error, add `2>&1 | tee build.log` to the command.",
+        )
+    return (
+        UNKNOWN,
+        "This is the first real error, and no rule explains it.",
+        "No cure is known. Search for the words of that line, and quote it when you ask for help.",
+    )

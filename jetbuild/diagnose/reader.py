@@ -83,7 +83,7 @@ def _utf8(stream: BinaryIO) -> Iterator[bytes]:
     head = stream.read(BLOCK_BYTES)
     chunks = itertools.chain([head], iter(lambda: stream.read(BLOCK_BYTES), b""))
     # PowerShell writes UTF-16. Leading NULs are what truncating a log in use leaves.
-    encoding = json.detect_encoding(head.lstrip(b"\0"))
+    encoding = json.detect_encoding(head) if any(head[:4]) else "utf-8"
     if encoding.startswith("utf-8"):
         return chunks
     return (text.encode() for text in codecs.iterdecode(chunks, encoding, "replace"))

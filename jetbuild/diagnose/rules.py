@@ -20,12 +20,12 @@ class Rule(Model):
     cause: str
     fix: str
     examples: tuple[str, ...]
+    transient: bool = False
     match: Patterns = ()
     alone: Patterns = ()
     hints: Patterns = ()
     explains: Patterns = ()
-    match_near: Patterns = ()
-    near: Patterns = ()
+    match_near: tuple[tuple[re.Pattern[str], re.Pattern[str]], ...] = ()
 
 
 class Sign(Model):
@@ -36,6 +36,7 @@ class Sign(Model):
     exception: bool = False
     probe: bool = False
     clears: tuple[str, ...] = ()
+    resumes: tuple[str, ...] = ()
 
 
 class Rules(Model):

@@ -6,10 +6,14 @@ import re
 from jetbuild.diagnose.reader import Block, clipped
 from jetbuild.diagnose.rules import signs
 
-# The bulk of a noisy log: compilers' warnings, the source that they quote, and configure probes.
+# The bulk of any log: progress, probes, and compilers' warnings with the source that they quote.
 _CHATTER = re.compile(
-    rb"[:)](?:\x1b\[[\d;]*[mk]| )+(?:warning|note|remark|required from|in (?:member )?function)[: ]"
-    rb"|  \| |\d \|  |-- (?:performing test|looking for|installing:) "
+    rb"\n(?:[\[#\d][\d:.tz\]-]{1,40} ){0,2} *(?:"  # after any timestamp
+    rb"\[[ \d/%]+\] building (?![^\n]*(?:error|killed)[: \n])|copying |\d* +\| "
+    rb"|-- (?:performing test|looking for|installing:) "
+    rb"|[^ \n]{1,400} (?<=[:k] )(?:\x1b\[[\d;]*[mk]| )*"
+    rb"(?:[a-z]*warning[: ]|note: |required from|in (?:inst|member|func))"
+    rb")[^\n]*"
 )
 
 
@@ -20,19 +24,21 @@ def _cues(recoveries_only: bool) -> list[tuple[bytes, re.Pattern[bytes]]]:
 
 
 def suspects(block: Block, recoveries_only: bool) -> list[tuple[int, bytes]]:
-    """The rows that hold a cue, in order, each with its offset."""
-    text = block.data.lower().replace(b"\r", b"\n")
-    seen: set[int] = set()
-    kept: list[tuple[int, bytes]] = []
+    """The rows that hold a cue, in order, each with its offset in the block."""
+    text = b"\n" + block.data[block.start : block.end].lower().replace(b"\r", b"\n")
+    lean = text if recoveries_only else _CHATTER.sub(b"", text)
+    ends = set()
     for word, cue in _cues(recoveries_only):
         # `find` skips along several times faster than a regular expression does.
-        at = text.find(word, block.start, block.end)
-        while at >= 0 and (found := cue.search(text, at, block.end)):
-            at = text.find(b"\n", found.end() - 1)
-            if at not in seen:
-                seen.add(at)
-                start = text.rfind(b"\n", 0, at) + 1
-                if not _CHATTER.search(text, start, min(at, start + 400)):
-                    kept.append((start, clipped(block.data[start:at])))
-            at += 1
-    return sorted(kept)
+        at = lean.find(word)
+        while at >= 0 and (found := cue.search(lean, at)):
+            at = lean.find(b"\n", found.end() - 1)
+            ends.add(at)
+    rows, at = [], 0
+    for end in sorted(ends):
+        row = lean[lean.rfind(b"\n", 0, end) : end + 1]
+        at = text.find(row, at)
+        offset = block.start + at
+        rows.append((offset, clipped(block.data[offset : offset + len(row) - 2])))
+        at += len(row) - 1
+    return rows

@@ -5,7 +5,7 @@ import re
 _COLOUR = re.compile(
     r"(?:\x1b|\^\[|\\x1b|\\033|\ufffd|\u241b)\[[0-?]*[@-~]|\[[\d;]+m(?:\[K)?|\x1b\][^\x07\x1b]*\x07"
 )
-_CONTROL = re.compile(r"\x1b\([A-Z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]")
+_CONTROL = re.compile(r"\x1b\([A-Z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff]")
 _DATE = r"(?:\d{4}[-/.]\d\d[-/.]\d\d|\d\d?[/.]\d\d?[/.]\d{2,4}|(?:\w{3},? )?\w{3} +\d\d?)[T _]"
 _TIME = rf"(?:{_DATE})?\d\d?:\d\d:\d\d(?:[.,]\d+)?(?: ?[AP]M)?(?:Z| ?[+-]\d\d:?\d\d| UTC)?"
 _WRAPPERS = (
