@@ -9,6 +9,10 @@ from pathlib import Path
 import pytest
 import tomli
 
+from jetbuild.board import jetpacks
+from jetbuild.config import catalog
+from jetbuild.config.recipe import Package, Platform, Recipe, resolve, within
+
 ROOT = Path(__file__).resolve().parent.parent
 SHIPPED = sorted((ROOT / "patches").glob("*.patch"))
 PATCHES = SHIPPED + sorted((ROOT / "examples").rglob("*.patch"))
@@ -55,6 +59,43 @@ def prepare(profile: str, mentioning: str, tree: Path, **env: str) -> subprocess
     (command,) = [command for command in commands if mentioning in command]
     env = {**os.environ, "PYTHON": sys.executable, **env}
     return subprocess.run(["bash", "-ec", command], cwd=tree, env=env, capture_output=True, text=True)
+
+
+def recipe(profile: str, board: str, jetpack: str, **changes: object) -> Recipe:
+    module, release = jetpacks.look_up(board, jetpack)
+    system, lineage = jetpacks.SYSTEMS[release.os], catalog.load(profile)
+    stock = {"os": release.os, "arch": "aarch64", "python": system.python, "gcc": system.gcc, "clang": None}
+    stock |= {"cuda": release.cuda, "cudnn": release.cudnn, "gpu": module.gpu_arch, "with_cuda": True}
+    return resolve(Package(lineage, lineage.get("source")), Platform(**stock | changes, torch=None))
+
+
+class TestWhereTheyApply:
+    @pytest.mark.parametrize(
+        ("case", "patches"),
+        [
+            ("torch-0.1.10 tx2 3.0", ""),
+            ("torch-0.3 tx1 3.2", "launch-thcunn-threads-0.3 launch-device-limit-0.3 no-nccl-0.3"),
+            ("torch-1.0 agx-xavier 4.2", "no-nccl"),
+            ("torch-1.0 agx-xavier 4.6", "no-nccl cusparse-error-string"),
+            ("torch-1.6 nano 4.6", "launch-thcunn-threads launch-aten-threads launch-device-limit"),
+            ("torch-1.9 xavier-nx 4.6", "neon-generic-float-1.7"),
+            ("torch-1.10 tx2 4.6", "neon-generic-float launch-aten-threads launch-device-limit"),
+            ("torch-1.9 agx-orin 5.1", "thrust-host-vector orin-extensions"),
+            ("torch-2.0 xavier-nx 5.1", ""),
+            ("torch-2.1 agx-orin 5.1", ""),
+        ],
+    )
+    def test_a_board_gets_those_it_needs(self, case, patches):
+        assert [patch.name for patch in recipe(*case.split()).patches] == patches.split()
+
+    def test_clang_without_cuda_needs_none(self):
+        no_cuda = {"with_cuda": False, "cuda": None, "cudnn": None, "gpu": None}
+        assert not recipe("torch-1.13", "tx2", "4.6", gcc=None, clang="8.0.0", **no_cuda).patches
+
+    @pytest.mark.parametrize("torch", catalog.shipped("torch"), ids=lambda torch: torch.name)
+    def test_each_companion_accepts_its_torch(self, torch):
+        for name in {name for file in torch.files for name in file.profile.companions.values()}:
+            assert within(torch.version, recipe(name, "tx2", "4.6").requires.get("torch", "")), name
 
 
 class TestEveryPatch:
