@@ -1,11 +1,12 @@
 """The form of a profile: all that is particular to one version of one package."""
 
+import re
 from typing import Annotated, Literal
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from jetbuild.config.toml_file import Model
 
@@ -22,6 +23,14 @@ def _switch_as_text(value: object) -> object:
     return str(int(value)) if isinstance(value, int) else value
 
 
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    return text
+
+
 def _inside_tree(path: str) -> str:
     if path.startswith("/") or ".." in path.split("/") or not path.strip("./"):
         raise ValueError("must be a relative path inside the source tree")
@@ -35,6 +44,7 @@ Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$",
 AptName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9+.-]*[a-z0-9+]$")]
 Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Setting = Annotated[str, BeforeValidator(_switch_as_text), StringConstraints(pattern=r"^[^\x00]*$")]
+Pattern = Annotated[str, AfterValidator(_pattern)]
 TreePath = Annotated[str, AfterValidator(_inside_tree)]
 Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 Commit = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{7,40}$")]
@@ -81,6 +91,16 @@ class Source(Model):
     path: str | None = None  # a tarball or folder on the workstation, relative to the profile
     sha256: Sha256 | None = None
 
+    @model_validator(mode="after")
+    def _is_pinned(self) -> "Source":
+        if sum(place is not None for place in (self.git, self.url, self.apt, self.pypi, self.path)) != 1:
+            raise ValueError("set exactly one of git, url, apt, pypi and path")
+        if (self.url or self.apt) and not self.sha256:
+            raise ValueError("a download needs its sha256")
+        if any(text and text.startswith("-") for text in (self.git, self.tag, self.url)):
+            raise ValueError("an address or tag cannot start with a dash")
+        return self
+
 
 class Packages(Model):
     build: list[AptName] = []
@@ -111,7 +131,7 @@ class Layer(Model):
     submodule_urls: dict[TreePath, str] = {}
     prepare: list[str] = []  # shell commands, run once in the patched tree
     args: list[str] = []  # the build command's "$@"
-    abort_on: dict[str, str] = {}  # a pattern in the build's output, and what it shows was dropped
+    abort_on: dict[Pattern, str] = {}  # a pattern in the build's output, and what it shows was dropped
     checks: dict[str, str] = {}  # Python run by `verify`; an exception fails the check
     refuse: list[Rule] = []  # known to fail; --force overrides
     notes: list[str] = []  # shown by `plan`

@@ -28,9 +28,9 @@ def nearest(word: str, names: Iterable[str]) -> str:
     return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(choices)}."
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, keep_line_ends: bool = False) -> str:
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open(encoding="utf-8-sig", newline="" if keep_line_ends else None) as file:
             text = file.read(MAX_BYTES + 1)
     except UnicodeDecodeError:
         raise BadInput(f"{path} is not UTF-8 text.", "Save it again as UTF-8.") from None

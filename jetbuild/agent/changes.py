@@ -1,0 +1,74 @@
+"""Root's journal of temporary changes, and their undoing: after a job, on request and at boot."""
+
+import os
+import sys
+from typing import Any
+
+from . import dispatch, files, layout
+from .context import Context
+from .failure import Failure
+
+FORMAT = 1
+UNIT = "/etc/systemd/system/jetbuild-restore.service"
+UNIT_LINK = "/etc/systemd/system/multi-user.target.wants/jetbuild-restore.service"
+BOOT_CODE = layout.ROOT_STATE + "/boot"
+BOOT_MODULES = ("changes", "clocks", "context", "dispatch", "failure", "files", "layout", "swap")
+UNIT_TEXT = """[Unit]
+Description=Undo the power mode and swap of a jetbuild job that was cut short
+After=nvpmodel.service local-fs.target
+ConditionPathExists={journal}
+
+[Service]
+Type=oneshot
+ExecStart={python} -IB {code}
+
+[Install]
+WantedBy=multi-user.target
+"""
+
+
+def recorded() -> "dict[str, Any]":
+    return dict(files.read_json(layout.JOURNAL).get("changes", {}))
+
+
+def record(name: str, keep: bool, **details: object) -> None:
+    """Call this before making the change. `name` is the module whose `undo` takes the details."""
+    for module in BOOT_MODULES:
+        files.write("{}/agent/{}.py".format(BOOT_CODE, module), dispatch.source_of(module))
+    files.write(BOOT_CODE + "/__main__.py", "from agent import changes\nchanges.at_boot()\n")
+    files.write(UNIT, UNIT_TEXT.format(journal=layout.JOURNAL, python=sys.executable, code=BOOT_CODE))
+    if not os.path.islink(UNIT_LINK):
+        os.makedirs(os.path.dirname(UNIT_LINK), exist_ok=True)
+        os.symlink(UNIT, UNIT_LINK)
+        files.sync(os.path.dirname(UNIT_LINK))
+    _save(dict(recorded(), **{name: {"keep": keep, "details": details}}))
+
+
+def forget(name: str) -> None:
+    _save({other: change for other, change in recorded().items() if other != name})
+
+
+def undo(context: Context, everything: bool = False) -> None:
+    """Undo what a job changed; with `everything`, also what the user asked to keep."""
+    failures = []
+    for name, change in sorted(recorded().items()):
+        if everything or not change["keep"]:
+            try:
+                dispatch.find(name + ".undo")(context, **change["details"])
+                forget(name)
+            except (Failure, OSError) as error:
+                failures.append("Could not undo {}: {}".format(name, Failure.of(error).cause))
+    if failures:
+        raise Failure(" ".join(failures), "Run `jetbuild restore`, or reboot the board.")
+
+
+def at_boot() -> None:
+    undo(Context(sys.stdout.buffer.write, {"PATH": layout.SYSTEM_PATH, "HOME": "/root"}), everything=True)
+
+
+def _save(changes: "dict[str, Any]") -> None:
+    if changes:
+        files.write_json(layout.JOURNAL, {"format": FORMAT, "changes": changes})
+    else:
+        for path in (layout.JOURNAL, UNIT_LINK, UNIT, BOOT_CODE):
+            files.remove(path)

@@ -1,0 +1,103 @@
+"""A shallow git checkout with its submodules, fetched in parallel. A second try resumes the first."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from . import files
+from .context import Context
+from .failure import Failure
+
+PARALLEL_FETCHES = 4
+
+
+class Checkout:
+    def __init__(self, context: Context, top: str, source: "dict[str, Any]") -> None:
+        self.context, self.top, self.source = context, top, source
+        is_local = source["git"].startswith(("/", "file:"))
+        self.env = {
+            "GIT_TERMINAL_PROMPT": "0",  # a deleted repository asks for a user name
+            "GIT_ALLOW_PROTOCOL": "https:http:git:ssh" + (":file" if is_local else ""),
+            "GIT_SSH_COMMAND": "ssh -o BatchMode=yes",
+            "GIT_HTTP_LOW_SPEED_LIMIT": "100",
+            "GIT_HTTP_LOW_SPEED_TIME": "120",
+        }
+
+    def run(self) -> str:
+        """Give the commit that was checked out."""
+        url, tag, pinned = self.source["git"], self.source["tag"], self.source["commit"]
+        commit = self._check_out("", url, tag or pinned or "HEAD")
+        if pinned and not commit.startswith(pinned):
+            files.remove(self.top)
+            raise Failure(
+                "{} of {} is commit {}, but {} is pinned.".format(tag, url, commit, pinned),
+                "The tag was moved, or this is another repository. Check it, then correct the profile.",
+            )
+        waiting = self._submodules("", url)
+        with ThreadPoolExecutor(PARALLEL_FETCHES) as pool:
+            while waiting:
+                list(pool.map(lambda module: self._check_out(*module), waiting))
+                waiting = [inner for path, url, _ in waiting for inner in self._submodules(path, url)]
+        return commit
+
+    def _git(self, path: str, *arguments: str) -> str:
+        return self.context.run(
+            ["git", *arguments], cwd=os.path.join(self.top, path), env=self.env, quiet=True
+        )
+
+    def _check_out(self, path: str, url: str, revision: str) -> str:
+        folder = os.path.join(self.top, path)
+        done = os.path.join(folder, ".git", "jetbuild-done")
+        if not files.read(done):
+            files.fresh_dir(folder)
+            self._git(path, "init", "-q")
+            options = {"cwd": folder, "env": self.env}  # type: dict[str, Any]
+            if self.context.attempt(["git", "fetch", "-q", "--depth=1", "--", url, revision], **options).code:
+                # Old gits and some servers cannot fetch a bare commit.
+                failure = Failure(
+                    "Could not fetch {} from {}.".format(revision, url),
+                    "Check the network and the address; `submodule_urls` and `skip_submodules` mend a dead submodule.",
+                )
+                everything = [
+                    "git",
+                    "fetch",
+                    "-q",
+                    "--tags",
+                    "--",
+                    url,
+                    "+refs/heads/*:refs/remotes/origin/*",
+                ]
+                self.context.fetch(everything, failure, **options)
+                self.context.run(["git", "checkout", "-q", "--detach", revision, "--"], failure, **options)
+            else:
+                self._git(path, "checkout", "-q", "--detach", "FETCH_HEAD")
+            os.sync()
+            files.write(done, self._git(path, "rev-parse", "HEAD").strip())
+        return files.read(done)
+
+    def _submodules(self, parent: str, parent_url: str) -> "list[tuple[str, str, str]]":
+        if not files.read(os.path.join(self.top, parent, ".gitmodules")).strip():
+            return []
+        entries = self._git(parent, "config", "-z", "-f", ".gitmodules", "--list").split("\0")
+        settings = {key: value for key, _, value in (entry.partition("\n") for entry in entries)}
+        urls = {
+            path: settings.get(key[:-4] + "url") for key, path in settings.items() if key.endswith(".path")
+        }
+        found = []
+        for entry in self._git(parent, "ls-tree", "-rz", "HEAD").split("\0"):
+            if entry.startswith("160000 "):
+                details, inner = entry.split("\t", 1)
+                path = os.path.join(parent, inner)
+                url = self.source["submodule_urls"].get(path) or urls.get(inner)
+                if url and path not in self.source["skip_submodules"]:
+                    found.append((path, absolute_url(url, parent_url), details.split()[2]))
+        return found
+
+
+def absolute_url(url: str, parent: str) -> str:
+    if not url.startswith(("./", "../")):
+        return url
+    parts = parent.rstrip("/").split("/")
+    for part in url.split("/"):
+        parts = parts[:-1] if part == ".." else parts if part == "." else [*parts, part]
+    return "/".join(parts)

@@ -1,0 +1,110 @@
+"""What an action is given: a log, a way to run commands, and word of a cancel."""
+
+import collections
+import os
+import select
+import shlex
+import subprocess
+from typing import Any
+
+from .failure import Cancelled, Failure
+
+RETRY_SECONDS = (2, 5, 15, 30, 60)
+PASSING_FAULTS = (
+    "Temporary failure",
+    "Could not resolve",
+    "Could not connect",
+    "Connection reset",
+    "Connection refused",
+    "Connection failed",
+    "Unable to connect",
+    "Failed to connect",
+    "timed out",
+    "NewConnectionError",
+    "ProxyError",
+    "early EOF",
+    "RPC failed",
+    "hung up unexpectedly",
+    "Hash Sum mismatch",
+    "Bad Gateway",
+    "Service Unavailable",
+)
+Outcome = collections.namedtuple("Outcome", "code output")
+
+
+class Context:
+    def __init__(self, write: Any, env: "dict[str, str]", stop: "int | None" = None) -> None:
+        """`write` takes the log's bytes. The descriptor `stop` turns readable on a cancel."""
+        self.write = write
+        self.env = env
+        self.stop = stop
+        self.status = {}  # type: dict[str, Any]  # shown to whoever follows the job
+        self.results = {}  # type: dict[str, Any]  # what earlier actions returned, by their name
+
+    def log(self, text: str) -> None:
+        self.write((text + "\n").encode("utf-8", "replace"))
+
+    def sleep(self, seconds: float) -> None:
+        if select.select([] if self.stop is None else [self.stop], [], [], seconds)[0]:
+            raise Cancelled
+
+    def attempt(
+        self,
+        argv: "list[str]",
+        cwd: str = "/",
+        env: "dict[str, str] | None" = None,
+        watch: Any = None,
+        quiet: bool = False,
+    ) -> Outcome:
+        """Run a command and give its exit code and last lines. `watch` sees each line and may raise."""
+        self.sleep(0)
+        if not quiet:
+            self.log("$ " + " ".join(shlex.quote(word) for word in argv))
+        # Bytes, because Python 3.5 in the C locale cannot encode other arguments.
+        process = subprocess.Popen(
+            [_encode(word) for word in argv],
+            cwd=_encode(cwd),
+            env={_encode(key): _encode(value) for key, value in dict(self.env, **(env or {})).items()},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+        output = process.stdout  # type: Any
+        tail = collections.deque(maxlen=None if quiet else 200)  # type: collections.deque[str]
+        with output:
+            for line in iter(lambda: output.readline(1 << 16), b""):
+                if not quiet:
+                    self.write(line)
+                tail.append(line.decode("utf-8", "replace"))
+                if watch:
+                    watch(tail[-1])
+        if process.wait():
+            self.sleep(0)
+        return Outcome(process.returncode, "".join(tail))
+
+    def run(self, argv: "list[str]", failure: "Failure | None" = None, **options: Any) -> str:
+        outcome = self.attempt(argv, **options)
+        if outcome.code and options.get("quiet"):
+            self.log(outcome.output)
+        return self._output_of(outcome, argv, failure)
+
+    def fetch(self, argv: "list[str]", failure: "Failure | None" = None, **options: Any) -> str:
+        """Like `run`, but try again after a network fault."""
+        outcome = self.attempt(argv, **options)
+        for seconds in RETRY_SECONDS:
+            if not outcome.code or not any(fault in outcome.output for fault in PASSING_FAULTS):
+                break
+            self.log("The network failed; trying again in {} s.".format(seconds))
+            self.sleep(seconds)
+            outcome = self.attempt(argv, **options)
+        return self._output_of(outcome, argv, failure)
+
+    @staticmethod
+    def _output_of(outcome: Outcome, argv: "list[str]", failure: "Failure | None") -> str:
+        if outcome.code:
+            raise failure or Failure("{} exited with {}.".format(os.path.basename(argv[0]), outcome.code))
+        return str(outcome.output)
+
+
+def _encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")

@@ -1,0 +1,105 @@
+"""Small file helpers. Writes are atomic and survive a power cut."""
+
+import contextlib
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from typing import Any
+
+from .failure import Failure
+
+
+def read(path: str) -> str:
+    """The file's text, or nothing where it cannot be read."""
+    try:
+        with open(path, encoding="utf-8", errors="surrogateescape", newline="") as file:
+            return file.read()
+    except OSError:
+        return ""
+
+
+def write(path: str, text: str, mode: int = 0o644, durable: bool = True) -> None:
+    folder = os.path.dirname(path)
+    os.makedirs(folder, exist_ok=True)
+    descriptor, temporary = tempfile.mkstemp(dir=folder, prefix=".new-")
+    try:
+        with open(descriptor, "w", encoding="utf-8", errors="surrogateescape", newline="") as file:
+            file.write(text)
+        os.chmod(temporary, mode)
+        if durable:
+            sync(temporary)
+        os.rename(temporary, path)
+    finally:
+        remove(temporary)
+    if durable:
+        sync(folder)
+
+
+def sync(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def read_json(path: str) -> "dict[str, Any]":
+    try:
+        return dict(json.loads(read(path)))
+    except ValueError:
+        return {}
+
+
+def write_json(path: str, value: object, durable: bool = True) -> None:
+    write(path, json.dumps(value, sort_keys=True), durable=durable)
+
+
+def names_in(folder: str) -> "list[str]":
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []
+
+
+def remove(path: str) -> None:
+    if os.path.isdir(path) and not os.path.islink(path):
+        shutil.rmtree(path)
+    else:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(path)
+
+
+def fresh_dir(path: str) -> str:
+    remove(path)
+    os.makedirs(path)
+    return path
+
+
+def sha256(path: str) -> str:
+    digest = hashlib.sha256()
+    with open(path, "rb") as file:
+        for block in iter(lambda: file.read(1 << 20), b""):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def check(path: str, expected: str) -> None:
+    """Remove the file and fail, unless it has this sha256."""
+    actual = sha256(path)
+    if actual != expected:
+        os.unlink(path)
+        raise Failure(
+            "{} has the sha256 {}, not {}.".format(os.path.basename(path), actual, expected),
+            "The copy was removed. Try again; if it recurs, the file differs from the pinned one.",
+        )
+
+
+def checked_copies(hashes: "dict[str, str]", folder: str) -> "list[str]":
+    """Copy a user's files to where only the caller can change them, and check them there."""
+    copies = []
+    for path, expected in sorted(hashes.items()):
+        copies.append(shutil.copyfile(path, os.path.join(folder, os.path.basename(path))))
+        check(copies[-1], expected)
+    return copies

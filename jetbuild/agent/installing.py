@@ -1,0 +1,65 @@
+"""Try a wheel in a staging folder, and only then let it replace what is installed."""
+
+import os
+import tempfile
+from typing import Any
+
+from . import files, verifying
+from .context import Context
+from .failure import Failure
+from .pip import ENV, Pip
+
+# The user chose this interpreter, so PEP 668's guard is lifted; apt's own files are never touched.
+INSTALL_ENV = {"PIP_BREAK_SYSTEM_PACKAGES": "1"}
+INSTALL = ["install", "--no-index", "--no-deps", "--force-reinstall"]
+
+
+def stage(
+    context: Context,
+    setup: "dict[str, Any]",
+    output: str,
+    stamp: "dict[str, Any] | None",
+    requirements: "list[str]",
+    task: "dict[str, Any]",
+) -> "dict[str, str]":
+    """Give the files that passed, with their sha256. `stamp` describes a wheel from the store."""
+    if stamp:
+        files.write_json(output + "/stamp.json", stamp)
+    stamp = files.read_json(output + "/stamp.json")
+    wheel = os.path.join(output, stamp["file"])
+    files.write_json(output + "/stamp.json", dict(stamp, verified=False))
+    files.check(wheel, stamp["sha256"])
+    pip, folder = Pip(context, setup), setup["work"] + "/stage"
+    wheels = [*pip.wheels(requirements), wheel]
+    try:
+        pip.unpack(wheels, folder)
+        problem = verifying.check(context, setup["python"], task, folder, PYTHONPATH=folder)
+    finally:
+        files.remove(folder)
+    if problem:
+        raise Failure(
+            "The new {} failed verification: {}.".format(task["module"], problem.rstrip(".")),
+            "It was not installed, and what was installed before is untouched.",
+        )
+    return {path: files.sha256(path) for path in wheels}
+
+
+def for_user(context: Context, setup: "dict[str, Any]", user_site: bool) -> None:
+    pip = Pip(context, setup)
+    argv = pip.command() + INSTALL + (["--user"] if user_site else [])
+    context.run(argv + sorted(context.results["installing.stage"]), env=dict(pip.env, **INSTALL_ENV))
+    os.sync()
+
+
+def system_wide(context: Context, setup: "dict[str, Any]", key: str) -> None:
+    """Runs as root, so pip is a checked copy, and nothing from the wheels is run."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        pin = setup["pip"]
+        [pip] = files.checked_copies(
+            {"{}/files/{}".format(setup["work"], pin["file"]): pin["sha256"]}, folder
+        )
+        wheels = files.checked_copies(
+            context.results["installing.stage"], files.fresh_dir(os.path.join(folder, key))
+        )
+        context.run([setup["python"], "-I", pip + "/pip", *INSTALL, *wheels], env=dict(ENV, **INSTALL_ENV))
+    os.sync()

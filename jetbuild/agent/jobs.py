@@ -1,0 +1,116 @@
+"""The record of jobs that the board keeps, and the calls that watch and stop them."""
+
+import contextlib
+import fcntl
+import json
+import os
+import shutil
+import signal
+import sys
+import time
+from typing import Any
+
+from . import files, layout
+from .failure import Failure
+
+FORMAT = 1
+KEPT_JOBS = 10
+
+
+def folder(job: str, *parts: str) -> str:
+    return layout.state("jobs", job, *parts)
+
+
+def _numbers() -> "list[str]":
+    return [name for name in files.names_in(layout.state("jobs")) if name.isdigit()]
+
+
+def create() -> str:
+    earlier = _numbers()
+    for old in earlier[:-KEPT_JOBS]:
+        files.remove(folder(old))
+    job = "{:06d}".format(int(earlier[-1]) + 1 if earlier else 1)
+    os.makedirs(folder(job), mode=0o700)
+    return job
+
+
+def status(job: str) -> "dict[str, Any]":
+    # The lock is tested first: a job that ends in between has already written its last word.
+    alive = _is_locked(folder(job, "log"))
+    record = files.read_json(folder(job, "status.json"))
+    if record.get("state") == "running" and not alive:
+        record["state"] = "interrupted"
+    return record
+
+
+def current() -> "dict[str, Any] | None":
+    return next((record for record in map(status, reversed(_numbers())) if record), None)
+
+
+def _is_locked(path: str) -> bool:
+    try:
+        with open(path, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False
+
+
+def follow(job: str) -> None:
+    """Print the job's status whenever it changes, until it ends."""
+    began, shown = time.monotonic(), None
+    while True:
+        record = status(job)
+        if record != shown:
+            print(json.dumps(record), flush=True)
+            shown = record
+        if record.get("state") != "running":
+            return
+        time.sleep(0.05 if time.monotonic() - began < 10 else 0.5)
+
+
+def log(job: str, offset: int = 0, wait: bool = False, last_step: bool = False) -> None:
+    """With `last_step`, earlier lines are left empty: their errors were survived, but they still count."""
+    with open(folder(job, "log"), "rb") as file:
+        if last_step:
+            offset = status(job).get("step_offset", 0)
+            sys.stdout.buffer.write(b"\n" * file.read(offset).count(b"\n"))
+        file.seek(offset)
+        while True:
+            running = wait and status(job).get("state") == "running"
+            shutil.copyfileobj(file, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+            if not running:
+                return
+            time.sleep(0.5)
+
+
+def cancel() -> "dict[str, Any]":
+    record = current()
+    if not record or record["state"] != "running":
+        return {}
+    os.kill(record["pid"], signal.SIGTERM)
+    for _ in range(3000):
+        if status(record["id"])["state"] != "running":
+            return status(record["id"])
+        time.sleep(0.1)
+    raise Failure(
+        "The job is still finishing a step that must not be cut short.", "It stops after that step."
+    )
+
+
+def kill_strays() -> None:
+    """End every process that a job of this user started."""
+    mark = "{}={}\0".format(layout.JOB_MARK, layout.state())
+    # Again and again, since a dying make may start one more compiler.
+    for _ in range(100):
+        pids = [name for name in os.listdir("/proc") if name.isdigit() and int(name) != os.getpid()]
+        strays = [int(pid) for pid in pids if mark in files.read("/proc/{}/environ".format(pid))]
+        if not strays:
+            return
+        for pid in strays:
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+        time.sleep(0.02)

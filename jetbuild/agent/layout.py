@@ -1,0 +1,22 @@
+"""Where things are on the board."""
+
+import os
+
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+ROOT_STATE = "/var/lib/jetbuild"
+JOURNAL = ROOT_STATE + "/changes.json"
+BOARD_LOCK = "/run/lock/jetbuild.lock"
+DEFAULT_WORK_DIR = "~/.cache/jetbuild"
+# Every process of a job carries this variable, which is how strays are found after a crash.
+JOB_MARK = "JETBUILD_JOB"
+
+
+def state(*parts: str) -> str:
+    return os.path.join(os.path.expanduser("~/.local/state/jetbuild"), *parts)
+
+
+def work_dir(chosen: "str | None") -> str:
+    if not chosen:
+        return os.path.expanduser(DEFAULT_WORK_DIR)
+    # A folder of our own inside the user's, so that cleaning never meets their files.
+    return os.path.normpath(os.path.join(os.path.expanduser("~"), os.path.expanduser(chosen), "jetbuild"))

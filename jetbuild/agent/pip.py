@@ -1,0 +1,120 @@
+"""Fetch Python packages and tools with a pinned pip, into the work folder."""
+
+import glob
+import os
+import shutil
+import sys
+import tempfile
+import zipfile
+from typing import Any
+
+from . import files
+from .context import Context
+from .failure import Failure
+
+ENV = {
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "PIP_NO_INPUT": "1",
+    "PIP_PROGRESS_BAR": "off",
+    "PIP_REQUIRE_VIRTUALENV": "0",
+    "PIP_USER": "0",
+    "PIP_ROOT_USER_ACTION": "ignore",
+    "PIP_NO_WARN_SCRIPT_LOCATION": "0",  # pip reads its negative options inverted
+}
+
+
+class Pip:
+    """`setup` names the interpreter, the work folder and the pinned wheels of pip itself."""
+
+    def __init__(self, context: Context, setup: "dict[str, Any]") -> None:
+        self.context, self.setup = context, setup
+        self.folder = setup["work"] + "/files"
+        self.env = dict(ENV, PIP_CACHE_DIR=setup["work"] + "/pip-cache", TMPDIR=setup["work"] + "/tmp")
+        for folder in (self.folder, self.env["TMPDIR"]):
+            os.makedirs(folder, exist_ok=True)
+
+    def command(self) -> "list[str]":
+        return [self.setup["python"], self.pinned(self.setup["pip"]) + "/pip"]
+
+    def pinned(self, pin: "dict[str, Any]") -> str:
+        """The path of a pinned wheel, downloaded if need be."""
+        path = os.path.join(self.folder, pin["file"])
+        if not os.path.exists(path) or files.sha256(path) != pin["sha256"]:
+            files.remove(path)
+            # Any pip can fetch the oldest pin, which in turn knows how to fetch for other platforms.
+            argv = [sys.executable, "-m", "pip", "download"]
+            if pin != self.setup["oldest_pip"]:
+                if sys.version_info < (3, 10):  # noqa: UP036
+                    argv = [sys.executable, self.pinned(self.setup["oldest_pip"]) + "/pip", "download"]
+                argv += [
+                    "--only-binary=:all:",
+                    "--python-version=3.10",
+                    "--platform=manylinux2014_" + os.uname().machine,
+                ]
+            failure = Failure(
+                "Could not download {}.".format(pin["requirement"]), "Check the board's network."
+            )
+            self.context.fetch(
+                [*argv, "--no-deps", "-d", self.folder, pin["requirement"]], failure, env=self.env
+            )
+            files.check(path, pin["sha256"])
+        return path
+
+    def wheels(self, requirements: "list[str]") -> "list[str]":
+        """Wheels for these and all that they need: those at hand, else downloaded or built."""
+        if not requirements:
+            return []
+        with tempfile.TemporaryDirectory(dir=self.env["TMPDIR"]) as found:
+            argv = [
+                *self.command(),
+                "wheel",
+                "--prefer-binary",
+                "--use-pep517",
+                "-w",
+                found,
+                "-f",
+                self.folder,
+                *requirements,
+            ]
+            if self.context.attempt([*argv, "--no-index"], env=self.env, quiet=True).code:
+                failure = Failure("pip could not get {}.".format(", ".join(requirements)))
+                self.context.fetch(argv, failure, env=self.env)
+            names = files.names_in(found)
+            for name in names:
+                files.sync(os.path.join(found, name))
+                os.rename(os.path.join(found, name), os.path.join(self.folder, name))
+        return [os.path.join(self.folder, name) for name in names]
+
+    def unpack(self, wheels: "list[str]", target: str) -> None:
+        files.fresh_dir(target)
+        if wheels:
+            argv = [*self.command(), "install", "--no-index", "--no-deps", "--no-compile", "--target", target]
+            self.context.run(argv + wheels, env=self.env)
+
+
+def build_packages(context: Context, setup: "dict[str, Any]", folder: str, requirements: "list[str]") -> None:
+    """Put the build's Python packages in a private folder, so that the user's own stay as they are."""
+    pip = Pip(context, setup)
+    wheels = [pip.pinned(setup["pip"]), *pip.wheels(requirements)]
+    files.remove(folder)
+    pip.unpack(wheels[1:], folder + "/site")
+    _stamp(folder, wheels)
+
+
+def cmake(context: Context, setup: "dict[str, Any]", folder: str, pin: "dict[str, str]") -> None:
+    wheel = Pip(context, setup).pinned(pin)
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(files.fresh_dir(folder))
+    for name in ("bin", "share"):
+        shutil.move(os.path.join(folder, "cmake/data", name), folder)
+    for program in glob.glob(glob.escape(folder) + "/bin/*"):
+        os.chmod(program, 0o755)
+    context.run([folder + "/bin/cmake", "--version"])
+    _stamp(folder, [wheel])
+
+
+def _stamp(folder: str, wheels: "list[str]") -> None:
+    os.sync()
+    files.write_json(
+        folder + "/stamp.json", {"files": {os.path.basename(path): files.sha256(path) for path in wheels}}
+    )

@@ -1,0 +1,82 @@
+"""Bring a package's source into its build tree."""
+
+import os
+import re
+import sys
+from typing import Any
+
+from . import files
+from .checkout import Checkout
+from .context import Context
+from .failure import Failure
+
+# A process of its own, so that it gets the job's proxy settings and ends on a cancel.
+DOWNLOAD = """import shutil, sys, urllib.request
+with urllib.request.urlopen(sys.argv[1], timeout=120) as response, open(sys.argv[2], "wb") as file:
+    shutil.copyfileobj(response, file)"""
+
+
+def fetch(
+    context: Context, tree: str, identity: str, source: "dict[str, Any]", archive: "str | None"
+) -> None:
+    """`archive` is where a tarball lies, or is to be put."""
+    top = tree + "/src"
+    if files.read(tree + "/fetching") != identity:
+        files.remove(tree + "/stamp.json")
+        files.write(files.fresh_dir(tree) + "/fetching", identity)
+    if archive:
+        download(context, source, archive)
+        _unpack(context, archive, top)
+        commit = source["commit"]
+    else:
+        commit = Checkout(context, top, source).run()
+    os.sync()
+    files.remove(tree + "/fetching")
+    files.write_json(tree + "/stamp.json", {"source": identity, "commit": commit})
+
+
+def download(context: Context, source: "dict[str, Any]", archive: str) -> None:
+    if os.path.exists(archive):
+        files.check(archive, source["sha256"])
+        return
+    os.makedirs(os.path.dirname(archive), exist_ok=True)
+    partial = archive + ".part"
+    files.remove(partial)
+    failure = Failure(
+        "Could not download the source.", "Check the board's network, or pass a copy with --source."
+    )
+    if source["apt"]:
+        url = apt_url(context, source["apt"])
+        context.fetch(["/usr/lib/apt/apt-helper", "download-file", url, partial], failure)
+    else:
+        context.fetch([sys.executable, "-Ic", DOWNLOAD, source["url"], partial], failure)
+    files.check(partial, source["sha256"])
+    files.sync(partial)
+    os.rename(partial, archive)
+
+
+def apt_url(context: Context, package: str) -> str:
+    listing = context.attempt(
+        ["apt-get", "source", "--only-source", "--print-uris", package], quiet=True
+    ).output
+    match = re.search(r"^'(\S+\.orig\.tar\.[a-z0-9]+)' ", listing, re.MULTILINE)
+    if not match:
+        raise Failure(
+            "The board's apt knows no source package {}.".format(package),
+            "Enable deb-src in its apt sources and run `sudo apt-get update`, or pass the tarball with --source.",
+        )
+    return match.group(1)
+
+
+def _unpack(context: Context, archive: str, top: str) -> None:
+    scratch = files.fresh_dir(top + ".new")
+    failure = Failure(
+        "The source is not a sound tarball.", "Check the file that --source or the profile names."
+    )
+    # GNU tar refuses members that would land outside the folder.
+    context.run(["tar", "--extract", "--no-same-owner", "--touch", "--file", archive], failure, cwd=scratch)
+    inside = [os.path.join(scratch, name) for name in os.listdir(scratch)]
+    wrapped = len(inside) == 1 and os.path.isdir(inside[0]) and not os.path.islink(inside[0])
+    files.remove(top)
+    os.rename(inside[0] if wrapped else scratch, top)
+    files.remove(scratch)

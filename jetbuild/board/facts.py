@@ -1,0 +1,187 @@
+"""What one board is like. Everything here came from the board, and is validated as such."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from jetbuild.board import jetpacks
+from jetbuild.board.modules import MODULES
+
+Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{16,64}$")]
+FileName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._+~%!-]*$", max_length=240)]
+Dotted = Annotated[str, StringConstraints(pattern=r"^\d+(\.\d+)*$")]
+Word = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=80)]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, hide_input_in_errors=True, defer_build=True)
+
+
+class Receipt(Record):
+    """An install of ours that passed its checks and whose files are all still there."""
+
+    key: Digest
+    sha256: Digest
+    system_wide: bool
+    task: dict[str, Any]
+
+
+class Python(Record):
+    path: str
+    version: Dotted
+    abi: str = ""
+    user_site: str = ""
+    own_environment: bool = False  # a virtualenv, pyenv or conda Python that the user can write to
+    isolated: bool = False  # a virtualenv
+    packages: dict[str, str] = {}
+    receipts: dict[str, Receipt] = {}
+
+    @property
+    def minor(self) -> str:
+        return ".".join(self.version.split(".")[:2])
+
+
+class Cudnn(Record):
+    version: Dotted
+    include_dir: str
+    lib_dir: str
+
+
+class PowerMode(Record):
+    id: int
+    name: str
+    cores: int
+    cpu_khz: int
+    gpu_mask: str  # modes that differ here need a reboot between them
+
+
+class Mount(Record):
+    path: str
+    kind: str
+    free_mb: int
+    noexec: bool = False
+
+
+class WheelStamp(Record):
+    file: FileName
+    sha256: Digest
+    compiler: str = ""
+    commit: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]+$")] | None = None
+    verified: bool = False
+
+
+class ToolStamp(Record):
+    files: dict[FileName, Digest]
+
+
+class Work(Record):
+    path: str
+    real_path: str
+    free_mb: int
+    writable: bool = True
+    files: list[str] = []
+    tools: dict[str, ToolStamp] = {}
+    trees: dict[str, dict[str, Any]] = {}
+    wheels: dict[str, WheelStamp] = {}
+
+
+class Change(Record):
+    keep: bool
+
+
+class StepStatus(Record):
+    name: str
+    title: str
+    started: float | None = None
+    ended: float | None = None
+    note: str | None = None
+
+
+class Problem(Record):
+    cause: str
+    fix: str = ""
+
+
+class JobStatus(Record):
+    format: Literal[1]
+    id: Annotated[str, StringConstraints(pattern=r"^\d+$")]
+    key: str
+    title: str
+    state: Literal["running", "done", "failed", "cancelled", "interrupted"]
+    started: float
+    ended: float | None = None
+    steps: list[StepStatus]
+    error: Problem | None = None
+    fraction: float | None = None
+    eta_seconds: int | None = None
+    compiles: int | None = None
+    memory_mb: int
+    used_mb: int | None = None
+    peak_memory_mb: int
+    swap_mb: int | None = None
+    celsius: float | None = None
+
+    @property
+    def step(self) -> StepStatus | None:
+        return next((step for step in reversed(self.steps) if step.started), None)
+
+
+class Facts(Record):
+    host: str
+    model: str = ""
+    module: str | None
+    l4t: str | None
+    os: Word
+    arch: Word
+    cuda: Dotted | None
+    cuda_home: str | None
+    cudnn: Cudnn | None
+    gcc: Dotted | None
+    cmake: Dotted | None
+    cores: int
+    memory_mb: int
+    kernel_can_swap: bool = True
+    disk_swap_mb: int = 0
+    power_modes: list[PowerMode] = []
+    power_mode: int | None = None
+    clock_script: str | None = None
+    clock_skew: float = 0  # seconds that the board is ahead of the workstation
+    year: int | None = None
+    user: str
+    home: str
+    groups: list[str] = []
+    shell_profile: str = Field("", repr=False)
+    network_settings: dict[str, str] = Field({}, repr=False)  # proxies, which may hold passwords
+    debs: dict[str, str] = {}  # each installed package's version; empty for a name that one provides
+    pythons: dict[str, Python | None]
+    work: Work
+    mounts: list[Mount] = []
+    changes: dict[str, Change] = {}
+    job: JobStatus | None = None
+
+    @property
+    def gpu(self) -> str | None:
+        return MODULES[self.module].gpu_arch if self.module else None
+
+    @property
+    def jetpack(self) -> str | None:
+        """L4T alone can mean two JetPacks; cuDNN then tells them apart."""
+        releases = jetpacks.for_l4t(self.l4t or "")
+        exact = [release for release in releases if self.cudnn and release.cudnn == self.cudnn.version]
+        return next((release.version for release in exact + releases), None)
+
+    def mount_of(self, path: str) -> Mount | None:
+        above = [mount for mount in self.mounts if f"{path}/".startswith(mount.path.rstrip("/") + "/")]
+        return max(above, key=lambda mount: len(mount.path), default=None)
+
+    def summary(self) -> dict[str, Any]:
+        shown = "host module model l4t os arch cuda gcc cmake cores memory_mb disk_swap_mb power_mode"
+        python = next(iter(self.pythons.values()))
+        return {name: getattr(self, name) for name in shown.split()} | {
+            "jetpack": self.jetpack,
+            "gpu": self.gpu,
+            "cudnn": self.cudnn and self.cudnn.version,
+            "python": python and python.version,
+            "torch": python and python.packages.get("torch"),
+            "free_disk_mb": self.work.free_mb,
+        }

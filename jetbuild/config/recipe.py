@@ -1,0 +1,150 @@
+"""A profile resolved for one platform: its conditions decided and its layers added up."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from jetbuild.config.catalog import Lineage, Patch
+from jetbuild.config.profile import Condition, Layer, Rule, Source
+
+
+@dataclass(frozen=True)
+class Platform:
+    """What conditions are tested against. The names are those of `Condition`."""
+
+    os: str
+    arch: str
+    python: str
+    gcc: str | None
+    clang: str | None
+    cuda: str | None
+    cudnn: str | None
+    gpu: str | None
+    torch: str | None
+    with_cuda: bool
+
+
+@dataclass(frozen=True)
+class Package:
+    """A profile and the source to build it from."""
+
+    lineage: Lineage
+    source: Source
+    release: bool = True
+    archive: Path | None = None  # a tarball on the workstation, to upload
+    archive_sha256: str | None = None
+
+
+@dataclass
+class Recipe:
+    package: Package
+    platform: Platform
+    requires: dict[str, str] = field(default_factory=dict)
+    apt_build: list[str] = field(default_factory=list)
+    apt_runtime: list[str] = field(default_factory=list)
+    pip_build: dict[str, Requirement] = field(default_factory=dict)
+    pip_runtime: dict[str, Requirement] = field(default_factory=dict)
+    env: dict[str, str] = field(default_factory=dict)
+    patches: list[Patch] = field(default_factory=list)
+    skip_submodules: list[str] = field(default_factory=list)
+    submodule_urls: dict[str, str] = field(default_factory=dict)
+    prepare: list[str] = field(default_factory=list)
+    args: list[str] = field(default_factory=list)
+    abort_on: dict[str, str] = field(default_factory=dict)
+    checks: dict[str, str] = field(default_factory=dict)
+    refuse: list[Rule] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def lineage(self) -> Lineage:
+        return self.package.lineage
+
+    @property
+    def distribution(self) -> str:
+        return canonicalize_name(self.lineage.get("distribution") or self.lineage.package)
+
+    @property
+    def title(self) -> str:
+        return (
+            self.lineage.package
+            if self.package.source.pypi
+            else f"{self.lineage.package} {self.lineage.version}"
+        )
+
+
+def within(version: str | None, allowed: str | SpecifierSet) -> bool:
+    """1.13.0a0+git1234, as source builds call themselves, counts as 1.13.0."""
+    try:
+        return version is not None and Version(version).base_version in SpecifierSet(str(allowed))
+    except InvalidVersion:
+        return False
+
+
+def matches(condition: Condition, platform: Platform, package: Package) -> bool:
+    actual = vars(platform) | {"version": package.lineage.version, "release": package.release}
+    for key in condition.model_fields_set:
+        wanted = getattr(condition, key)
+        if key == "os":
+            holds = actual[key] in wanted
+        elif key == "arch" or isinstance(wanted, bool):
+            holds = actual[key] == wanted
+        else:
+            holds = within(actual[key], wanted)
+        if not holds:
+            return False
+    return True
+
+
+def resolve(package: Package, platform: Platform) -> Recipe:
+    recipe = Recipe(package, platform)
+    for file in package.lineage.files:
+        for layer in (
+            file.profile,
+            *(w for w in file.profile.when if matches(w.condition, platform, package)),
+        ):
+            _add(recipe, layer)
+            recipe.patches += [
+                file.patches[name] for name in layer.patches if file.patches[name] not in recipe.patches
+            ]
+    # What was compiled against one numpy fails beside an older one.
+    for name in recipe.pip_runtime.keys() & recipe.pip_build.keys() & {"numpy"}:
+        for pin in (spec.version for spec in recipe.pip_build[name].specifier if spec.operator == "=="):
+            recipe.pip_runtime[name].specifier &= f">={pin}"
+    return recipe
+
+
+def _add(recipe: Recipe, layer: Layer) -> None:
+    recipe.requires |= {key: getattr(layer.requires, key) for key in layer.requires.model_fields_set}
+    recipe.apt_build += layer.apt.build
+    recipe.apt_runtime += layer.apt.runtime
+    recipe.pip_build |= _requirements(layer.pip.build, recipe.platform)
+    recipe.pip_runtime |= _requirements(layer.pip.runtime, recipe.platform)
+    for name in ("env", "submodule_urls", "abort_on", "checks"):
+        merged = getattr(recipe, name) | getattr(layer, name)
+        setattr(recipe, name, {key: value for key, value in merged.items() if value != ""})
+    for name in ("skip_submodules", "prepare", "args", "refuse", "notes"):
+        getattr(recipe, name).extend(getattr(layer, name))
+
+
+def _requirements(lines: Iterable[str], platform: Platform) -> dict[str, Requirement]:
+    board = {
+        "python_version": ".".join(platform.python.split(".")[:2]),
+        "python_full_version": platform.python,
+        "platform_machine": platform.arch,
+        "platform_system": "Linux",
+        "sys_platform": "linux",
+        "os_name": "posix",
+        "implementation_name": "cpython",
+        "platform_python_implementation": "CPython",
+    }
+    found: dict[str, Requirement] = {}
+    for requirement in map(Requirement, lines):
+        if requirement.marker is None or requirement.marker.evaluate(board):
+            requirement.marker = None
+            found[canonicalize_name(requirement.name)] = requirement
+    return found

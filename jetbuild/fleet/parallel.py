@@ -1,0 +1,61 @@
+"""Do the same on many boards at once. One board's trouble never stops the others."""
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from jetbuild.errors import JetbuildError
+from jetbuild.job.remote import Board
+
+T = TypeVar("T")
+
+
+def on_each(boards: Sequence[Board], work: Callable[[Board], T]) -> list[T | JetbuildError]:
+    outcomes: dict[int, T | BaseException] = {}
+
+    def attempt(index: int) -> None:
+        try:
+            outcomes[index] = work(boards[index])
+        except JetbuildError as error:
+            outcomes[index] = error
+        except OSError as error:
+            outcomes[index] = JetbuildError(f"On this machine: {error}")
+        except Exception as error:
+            outcomes[index] = error
+        finally:
+            boards[index].transport.close()
+
+    if len(boards) == 1:
+        attempt(0)  # here, so that Ctrl-C reaches a password prompt
+    else:
+        # Daemons, so that Ctrl-C ends the program while the jobs go on.
+        threads = [
+            threading.Thread(target=attempt, args=(index,), daemon=True) for index in range(len(boards))
+        ]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    results: list[T | JetbuildError] = []
+    for index in range(len(boards)):
+        outcome = outcomes[index]
+        if isinstance(outcome, BaseException) and not isinstance(outcome, JetbuildError):
+            raise outcome
+        results.append(outcome)
+    return results
+
+
+def raise_failures(boards: Sequence[Board], outcomes: Sequence[object]) -> None:
+    raise_named([(board.name, outcome) for board, outcome in zip(boards, outcomes, strict=True)])
+
+
+def raise_named(outcomes: Sequence[tuple[str, object]]) -> None:
+    """One error that names every failed board. Its exit code is theirs if they agree, else 1."""
+    failures = [(name, outcome) for name, outcome in outcomes if isinstance(outcome, JetbuildError)]
+    if failures:
+        combined = JetbuildError(
+            "\n".join(f"{name}: {str(error).removeprefix(f'{name}: ')}" for name, error in failures)
+        )
+        codes = {error.exit_code for _, error in failures}
+        combined.exit_code = codes.pop() if len(codes) == 1 else 1
+        raise combined

@@ -1,0 +1,1 @@
+"""Start, follow, cancel and resume the job on one board."""

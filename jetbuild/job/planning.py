@@ -1,0 +1,122 @@
+"""Gather what the pure planner needs: profiles, sources, stored wheels and memory figures."""
+
+from dataclasses import replace
+
+from jetbuild.board.facts import Facts
+from jetbuild.config import catalog
+from jetbuild.config.options import Options
+from jetbuild.config.recipe import Package
+from jetbuild.errors import JetbuildError, Refused
+from jetbuild.job.remote import Board
+from jetbuild.plan import choosing, ordering, toolchain
+from jetbuild.plan.ordering import Plan
+from jetbuild.plan.targets import FindWheel, make_scene
+from jetbuild.steps import compiling, install
+from jetbuild.steps.model import Scene, StoredWheel
+from jetbuild.store import files, sources, wheels
+
+
+def probe(board: Board) -> Facts:
+    """Settings are checked first, so that a typing mistake costs no connection."""
+    lineage = catalog.load(board.options.profile) if board.options.profile else None
+    return board.probe(toolchain.pythons_to_probe(board.options, lineage))
+
+
+def packages_for(facts: Facts, options: Options) -> list[Package]:
+    if options.profile:
+        main = catalog.load(options.profile)
+    else:
+        torches = catalog.shipped("torch")
+        installed = toolchain.stock_tools(facts, options).python.packages.get("torch")
+        present = choosing.matching(installed, torches)
+        if options.companions and installed and not options.source:
+            # The torch that is there stays, whoever built it.
+            return [
+                sources.package(catalog.companion(present or torches[-1], name))
+                for name in options.companions
+            ]
+        main = choosing.newest(facts, options, torches)
+    companions = [catalog.companion(main, name) for name in dict.fromkeys(options.companions)]
+    return [sources.package(main, options.source), *map(sources.package, companions)]
+
+
+def scene_for(
+    facts: Facts, options: Options, must_build: bool = False, find: FindWheel = wheels.find
+) -> Scene:
+    packages = packages_for(facts, options)
+    scene = make_scene(facts, options, packages, find, must_build)
+    # Hashing a wheel takes a second, so it is done only for those about to be sent.
+    if not all(_is_sound(target.stored) for target in scene.targets if target.origin == "store"):
+        scene = make_scene(facts, options, packages, find, must_build)
+    targets = [
+        replace(t, peaks=catalog.peaks(t.recipe.lineage) | wheels.peaks(compiling.peaks_name(t)))
+        if t.origin == "build"
+        else t
+        for t in scene.targets
+    ]
+    return replace(scene, targets=targets)
+
+
+def _is_sound(stored: StoredWheel | None) -> bool:
+    return bool(stored and files.find(stored.stamp.sha256, stored.stamp.file))
+
+
+def plan_for(facts: Facts, options: Options, task: str = "build") -> Plan:
+    return with_advice(ordering.for_task(scene_for(facts, options, must_build=task != "build"), task))
+
+
+def plan_alone(facts: Facts, options: Options, task: str) -> Plan:
+    if task == "verify":
+        return verification(facts, options)
+    if task in ("deps", "cmake", "patch"):
+        return plan_for(facts, options, task)
+    return ordering.for_board(facts, options, task)
+
+
+def with_advice(plan: Plan) -> Plan:
+    """Name the nearest profile that would suit, where this one does not."""
+    scene = plan.scene
+    if not scene or not plan.refusals:
+        return plan
+    wanted = scene.targets[0].recipe.lineage
+    against, _ = choosing.verdict(scene.facts, scene.options, wanted)
+    other = (
+        choosing.nearest(scene.facts, scene.options, wanted, catalog.shipped(wanted.package))
+        if against
+        else None
+    )
+    if not other:
+        return plan
+    advice = f" The nearest that suits this board: --profile {other.name}."
+    return replace(
+        plan, refusals=[replace(r, fix=r.fix + advice) if r in against else r for r in plan.refusals]
+    )
+
+
+def verification(facts: Facts, options: Options) -> Plan:
+    """Without a profile: all that jetbuild installed, and any other torch by the profile of its version."""
+    if options.profile or options.companions:
+        scene = make_scene(facts, options, packages_for(facts, options))
+        python, tasks = scene.tools.python, [install.checks(scene, target.recipe) for target in scene.targets]
+    else:
+        python = toolchain.stock_tools(facts, options).python
+        tasks = [receipt.task for receipt in python.receipts.values()]
+        if "torch" in python.packages and "torch" not in python.receipts:
+            torches = catalog.shipped("torch")
+            lineage = choosing.matching(python.packages["torch"], torches) or torches[-1]
+            scene = make_scene(facts, options, [sources.package(lineage)])
+            tasks.insert(0, install.checks(scene, scene.targets[0].recipe) | {"version": None})
+    if not tasks:
+        raise JetbuildError(
+            f"There is no torch in {python.path} to verify.",
+            "Run `jetbuild build`, or choose another --python.",
+        )
+    return ordering.single(facts, "verify", *(install.verify_task(python.path, task) for task in tasks))
+
+
+def guard_local(board: Board, facts: Facts) -> None:
+    if board.implied and not facts.module:
+        raise Refused(
+            "This machine is not a Jetson, so nothing was changed.",
+            "Name a board with --host, or pass --host local.",
+        )

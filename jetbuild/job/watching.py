@@ -1,0 +1,49 @@
+"""Read a job's log, and cancel it."""
+
+import codecs
+import sys
+from typing import Any
+
+from jetbuild.errors import JetbuildError
+from jetbuild.job.remote import Board
+from jetbuild.job.running import PATIENCE_SECONDS
+from jetbuild.transport.retry import retrying
+from jetbuild.ui.output import printable
+
+
+class _Terminal:
+    """Counts what it has printed, so that a broken link can pick up there."""
+
+    def __init__(self) -> None:
+        self.offset = 0
+        self.decoder = codecs.getincrementaldecoder("utf-8")("replace")
+
+    def write(self, data: Any) -> None:
+        self.offset += len(data)
+        sys.stdout.write(printable(self.decoder.decode(data)))
+        sys.stdout.flush()
+
+    def flush(self) -> None:
+        pass
+
+
+def print_log(board: Board, follow: bool) -> None:
+    job = board.job()
+    if not job:
+        raise JetbuildError("No job has run on this board.", "Start one with `jetbuild build`.")
+    out = _Terminal()
+    try:
+        retrying(PATIENCE_SECONDS * follow)(
+            lambda: board.call("jobs.log", stdout=out, job=job.id, offset=out.offset, wait=follow)
+        )
+    except BrokenPipeError:  # as under `| head`
+        sys.stdout = None
+
+
+def cancel(board: Board, dry: bool) -> str:
+    job = board.job()
+    if not job or job.state != "running":
+        return "no job is running"
+    if dry:
+        return f"would cancel {job.title}"
+    return f"{job.title}: {board.call('jobs.cancel').get('state', 'ended')}"

@@ -1,0 +1,1 @@
+"""From facts and profiles to steps or refusals. No I/O."""

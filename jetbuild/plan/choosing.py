@@ -1,0 +1,43 @@
+"""Which torch suits a board."""
+
+from packaging.version import InvalidVersion, Version
+
+from jetbuild.board.facts import Facts
+from jetbuild.config.catalog import Lineage
+from jetbuild.config.options import Options
+from jetbuild.config.recipe import Package
+from jetbuild.plan import rules
+from jetbuild.plan.targets import make_scene
+
+
+def verdict(facts: Facts, options: Options, lineage: Lineage) -> tuple[list[rules.Refusal], bool]:
+    """Why the profile does not suit the board, and whether it would bring its own Python or compiler."""
+    scene = make_scene(facts, options, [Package(lineage, lineage.get("source"))])
+    return list(rules.incompatibilities(scene.targets[0].recipe)), scene.tools.from_toolchain
+
+
+def newest(facts: Facts, options: Options, torches: list[Lineage]) -> Lineage:
+    """The newest that suits the board as it is, else the one with the least against it."""
+    against = []
+    for lineage in reversed(torches):
+        refusals, needs_tools = verdict(facts, options, lineage)
+        if not refusals and not needs_tools:
+            return lineage
+        against.append((needs_tools, len(refusals), len(against), lineage))
+    return min(against, key=lambda row: row[:3])[3]
+
+
+def nearest(facts: Facts, options: Options, wanted: Lineage, others: list[Lineage]) -> Lineage | None:
+    """The suitable profile closest in version. `others` is in the order of versions."""
+    place = sum(Version(other.version) < Version(wanted.version) for other in others)
+    by_distance = sorted(enumerate(others), key=lambda pair: (abs(pair[0] - place), -pair[0]))
+    return next((other for _, other in by_distance if not verdict(facts, options, other)[0]), None)
+
+
+def matching(version: str | None, lineages: list[Lineage]) -> Lineage | None:
+    """The profile for the same minor release as an installed version."""
+    try:
+        wanted = Version(version or "").release[:2]
+    except InvalidVersion:
+        return None
+    return next((lineage for lineage in lineages if Version(lineage.version).release[:2] == wanted), None)

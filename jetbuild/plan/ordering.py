@@ -1,0 +1,151 @@
+"""Put the steps that are still needed in order."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from jetbuild.board.facts import Facts
+from jetbuild.config.options import Options
+from jetbuild.errors import Refused
+from jetbuild.plan import rules
+from jetbuild.plan.rules import Refusal
+from jetbuild.steps import clocks, cmake, compiling, cudnn_env, deps, install, source, swap
+from jetbuild.steps.model import Scene, Step, digest
+
+
+@dataclass(frozen=True)
+class Plan:
+    facts: Facts
+    title: str
+    key: str  # the same for every request that the same job would satisfy
+    steps: list[Step]
+    scene: Scene | None = None
+    refusals: list[Refusal] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def refusal(self) -> Refused | None:
+        if not self.refusals:
+            return None
+        reasons = "\n".join(f"- {refusal.reason}\n  {refusal.fix}" for refusal in self.refusals)
+        forceable = all(refusal.forceable for refusal in self.refusals)
+        return Refused(f"refused, and nothing was changed:\n{reasons}", "--force overrides this." * forceable)
+
+    def check(self) -> None:
+        if refusal := self.refusal():
+            raise refusal
+
+    def summary(self) -> dict[str, Any]:
+        scene = self.scene
+        assert scene is not None
+        main = scene.targets[0]
+        return {
+            "host": self.facts.host,
+            "ok": not self.refusals,
+            "profile": main.recipe.lineage.name,
+            "python": scene.tools.python.path,
+            "steps": [{"name": step.name, "title": step.title, "root": step.root} for step in self.steps],
+            "env": compiling.environment(scene, main),
+            "patches": [patch.name for target in scene.targets for patch in target.recipe.patches],
+            "packages": [
+                {
+                    "profile": t.recipe.lineage.name,
+                    "version": t.recipe.lineage.version,
+                    "key": t.key,
+                    "from": t.origin,
+                }
+                for t in scene.targets
+            ],
+            "disk_mb": rules.disk_needed_mb(scene),
+            "refusals": [{"reason": refusal.reason, "fix": refusal.fix} for refusal in self.refusals],
+            "notes": self.notes,
+        }
+
+
+def single(facts: Facts, task: str, *steps: Step | None) -> Plan:
+    """A task that needs no profile."""
+    return Plan(facts, task, task, [step for step in steps if step])
+
+
+def for_board(facts: Facts, options: Options, task: str) -> Plan:
+    """`task` is cudnn-env, swap, clocks or restore."""
+    if task == "restore":
+        return single(facts, task, clocks.restore(everything=True) if facts.changes else None)
+    if task == "clocks":
+        return single(facts, task, clocks.step(facts, keep=True))
+    if task == "swap":
+        if obstacle := swap.obstacle(facts, options.swap_mb):
+            raise Refused(obstacle, "`build` can do without swap, with fewer jobs.")
+        return single(facts, task, swap.step(facts, options.swap_mb, keep=True))
+    if not facts.cuda or not facts.cudnn:
+        raise Refused(
+            f"{'cuDNN' if facts.cuda else 'CUDA'} is not installed.", "Run `jetbuild cuda --debs FOLDER`."
+        )
+    return single(facts, task, cudnn_env.step(facts))
+
+
+def for_task(scene: Scene, task: str) -> Plan:
+    """`task` is `build`, or one of its steps that depends on the profile."""
+    notes = [note for target in scene.targets for note in target.recipe.notes]
+    steps = [step for step in (_build(scene, notes) if task == "build" else _alone(scene, task)) if step]
+    if steps and scene.options.set_clock and rules.clock_is_wrong(scene.facts):
+        steps.insert(0, clocks.set_time(scene.facts))
+    refusals = _refusals(scene) if steps else []
+    overridden = [refusal for refusal in refusals if refusal.forceable and scene.options.force]
+    notes += [f"Forced: {refusal.reason}" for refusal in overridden]
+    refusals = [refusal for refusal in refusals if refusal not in overridden]
+    title = f"{task} {', '.join(target.recipe.title for target in scene.targets)}"
+    key = digest([task, scene.tools.python.path, [(target.key, target.method) for target in scene.targets]])
+    return Plan(scene.facts, title, key, [] if refusals else steps, scene, refusals, notes)
+
+
+def _refusals(scene: Scene) -> list[Refusal]:
+    found: list[Refusal] = []
+    for target in scene.targets:
+        if target.origin != "installed":
+            found += [*rules.absences(scene.facts, target.recipe), *rules.incompatibilities(target.recipe)]
+    return list(dict.fromkeys([*found, *rules.board_problems(scene)]))
+
+
+def _sources(scene: Scene) -> list[Step | None]:
+    return [make(scene, target) for target in scene.builds for make in (source.fetch, source.patch)]
+
+
+def _alone(scene: Scene, task: str) -> list[Step | None]:
+    if task == "deps":
+        return [deps.step(scene)]
+    wanted = [step for step in ([cmake.step(scene)] if task == "cmake" else _sources(scene)) if step]
+    if task == "cmake":
+        tools = ["cmake"] * cmake.from_apt(scene) + ["python3-pip", "ca-certificates"] * bool(wanted)
+    else:
+        tools = ["git", "ca-certificates"] * bool(wanted)
+    actions = deps.apt_actions(scene, tools)
+    return [
+        Step("deps", f"apt: {' '.join(actions[0].args['packages'])}", actions) if actions else None,
+        *wanted,
+    ]
+
+
+def _build(scene: Scene, notes: list[str]) -> list[Step | None]:
+    facts, options, disk_mb = scene.facts, scene.options, rules.disk_needed_mb(scene)
+    wants_swap = options.swap and any(target.recipe.lineage.get("swap") for target in scene.builds)
+    no_swap = swap.obstacle(facts, options.swap_mb, disk_mb) if wants_swap else None
+    if no_swap:
+        notes.append(f"{no_swap} The build goes on with fewer jobs.")
+    steps = [
+        clocks.restore(everything=False)
+        if any(not change.keep for change in facts.changes.values())
+        else None,
+        # First, since it speeds up the rest, and root copies the script before any download can run.
+        clocks.step(facts) if scene.builds and options.clocks else None,
+        deps.step(scene),
+        cmake.step(scene),
+        cudnn_env.step(facts) if any(target.recipe.platform.with_cuda for target in scene.targets) else None,
+        compiling.gpu_check(scene),
+        *_sources(scene),
+        swap.step(facts, options.swap_mb, disk_mb) if wants_swap else None,
+    ]
+    for target in scene.targets:
+        if target.origin == "build":
+            steps.append(compiling.step(scene, target, swapless=bool(no_swap)))
+        if target.origin != "installed":
+            steps += [install.step(scene, target), install.verify(scene, target)]
+    return steps

@@ -1,0 +1,82 @@
+"""Choose the interpreter and compilers, and describe the platform that results."""
+
+from dataclasses import replace
+
+from jetbuild.board.facts import Facts, Python
+from jetbuild.board.jetpacks import SYSTEMS
+from jetbuild.config.catalog import Lineage
+from jetbuild.config.options import Options
+from jetbuild.config.recipe import Package, Platform, matches
+from jetbuild.errors import BadInput
+from jetbuild.steps.model import Tools
+
+
+def python_command(version: str) -> str:
+    return "python" + ".".join(version.split(".")[:2])
+
+
+def pythons_to_probe(options: Options, lineage: Lineage | None) -> list[str]:
+    offered = [
+        chain.python for file in (lineage.files if lineage else ()) for chain in file.profile.toolchains
+    ]
+    return list(dict.fromkeys([options.python or "python3", *(python_command(v) for v in offered if v)]))
+
+
+def stock_tools(facts: Facts, options: Options) -> Tools:
+    python = facts.pythons.get(options.python or "python3")
+    if python is None:
+        raise BadInput(
+            f"{facts.host} has no working Python called {options.python!r}.",
+            "Give --python a command, the path of an interpreter or environment, or a pyenv or conda name.",
+        )
+    system = SYSTEMS.get(facts.os)
+    return Tools(python, "gcc", "g++", facts.gcc or (system.gcc if system else None), None, [], [], False)
+
+
+def choose_tools(facts: Facts, options: Options, main: Package) -> Tools:
+    """Companions share the tools of the main package, since they link against it."""
+    tools = stock_tools(facts, options)
+    as_it_is = platform(facts, options, tools, main.lineage, tools.python.packages.get("torch"))
+    for chain in (chain for file in main.lineage.files for chain in file.profile.toolchains):
+        if not matches(chain.condition, as_it_is, main):
+            continue
+        tools = replace(
+            tools,
+            apt_build=tools.apt_build + chain.apt.build,
+            apt_runtime=tools.apt_runtime + chain.apt.runtime,
+            from_toolchain=True,
+        )
+        if chain.python and not options.python:
+            command = python_command(chain.python)
+            python = facts.pythons.get(command) or Python(path=f"/usr/bin/{command}", version=chain.python)
+            tools = replace(tools, python=python)
+        if chain.gcc:
+            major = chain.gcc.split(".")[0]
+            tools = replace(tools, cc=f"gcc-{major}", cxx=f"g++-{major}", gcc=chain.gcc, clang=None)
+        if chain.clang:
+            major = chain.clang.split(".")[0]
+            tools = replace(tools, cc=f"clang-{major}", cxx=f"clang++-{major}", gcc=None, clang=chain.clang)
+    return tools
+
+
+def platform(
+    facts: Facts,
+    options: Options,
+    tools: Tools,
+    lineage: Lineage,
+    torch: str | None,
+    cuda_allowed: bool = True,
+) -> Platform:
+    with_cuda = cuda_allowed and not options.cpu_only and lineage.get("cuda") != "never"
+    return Platform(
+        os=facts.os,
+        arch=facts.arch,
+        python=tools.python.version,
+        gcc=tools.gcc,
+        clang=tools.clang,
+        cuda=facts.cuda if with_cuda else None,
+        cudnn=facts.cudnn.version if with_cuda and facts.cudnn else None,
+        gpu=facts.gpu if with_cuda else None,
+        torch=torch,
+        with_cuda=with_cuda,
+    )

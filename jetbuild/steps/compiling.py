@@ -1,0 +1,159 @@
+"""The build itself: its environment, its command and the test of the GPU before it."""
+
+import shlex
+
+from jetbuild.agent.layout import SYSTEM_PATH
+from jetbuild.config.recipe import Recipe, within
+from jetbuild.steps import cmake, cudnn_env, deps, pins
+from jetbuild.steps.model import Action, Scene, Step, Target, digest
+
+# How many compiles may wait beyond those that run, for the governor to choose from.
+QUEUE = 24
+UNGOVERNED_MB_A_JOB = 2000
+CCACHE_SIZE = "1G"
+
+
+def switches(recipe: Recipe) -> dict[str, str]:
+    """The variables that shape the binary, as opposed to those that say where things are."""
+    found = {}
+    if variable := recipe.lineage.get("version_variable"):
+        found[variable] = recipe.lineage.version
+    if recipe.platform.gpu:
+        found["TORCH_CUDA_ARCH_LIST"] = recipe.platform.gpu
+    return found | recipe.env
+
+
+def command(recipe: Recipe, literal_install: bool) -> str:
+    if literal_install:
+        return 'PYTHONUSERBASE="$JETBUILD_USER_BASE" "$PYTHON" setup.py install --user "$@"'
+    if own := recipe.lineage.get("command"):
+        return str(own)
+    if recipe.package.source.pypi:
+        wheel = '"$PYTHON" "$JETBUILD_PIP" wheel --no-deps --prefer-binary --use-pep517 -w "$JETBUILD_DIST"'
+        return f'{wheel} {shlex.quote(recipe.package.source.pypi)} "$@"'
+    return '"$PYTHON" setup.py bdist_wheel -d "$JETBUILD_DIST" "$@"'
+
+
+def _shims(scene: Scene) -> str:
+    # Not in the work folder, whose name may hold spaces that $CC cannot.
+    return f"{scene.facts.home}/.local/state/jetbuild/shims"
+
+
+def _jobs(scene: Scene) -> int:
+    facts = scene.facts
+    if scene.options.governor:
+        return facts.cores + QUEUE
+    return scene.options.max_jobs or max(1, min(facts.cores, facts.memory_mb // UNGOVERNED_MB_A_JOB))
+
+
+def environment(scene: Scene, target: Target) -> dict[str, str]:
+    recipe, tools, shims = target.recipe, scene.tools, _shims(scene)
+    tree = scene.path("trees", target.tree_name)
+    packages = scene.path("tools", deps.python_folder_name(scene, target), "site")
+    pinned_cmake = cmake.pinned_version(scene, target)
+    path = [
+        f"{shims}/bin",
+        *([cmake.folder(scene, pinned_cmake) + "/bin"] if pinned_cmake else []),
+        f"{packages}/bin",
+    ]
+    env = {
+        "PYTHON": tools.python.path,
+        "PYTHONPATH": packages,
+        "PYTHONUNBUFFERED": "1",
+        "CC": f"{shims}/bin/{tools.cc}",
+        "CXX": f"{shims}/bin/{tools.cxx}",
+        "MAX_JOBS": str(_jobs(scene)),
+        "CMAKE_BUILD_PARALLEL_LEVEL": str(_jobs(scene)),
+        "MAKEFLAGS": f"-j{_jobs(scene)}",
+        "TMPDIR": f"{tree}/tmp",
+        "PIP_CACHE_DIR": scene.path("pip-cache"),
+        "JETBUILD_DIST": f"{tree}/dist",
+        "JETBUILD_PIP": scene.path("files", pins.pip(tools.python.version)["file"], "pip"),
+    }
+    if target.method == "setup-py":
+        # Moving the user base hides the user's own packages, torch among them.
+        env |= {
+            "JETBUILD_USER_BASE": f"{tree}/user-base",
+            "PYTHONPATH": ":".join(filter(None, [packages, tools.python.user_site])),
+        }
+    if scene.options.ccache:
+        env |= {
+            "CCACHE_DIR": scene.path("ccache"),
+            "CCACHE_MAXSIZE": CCACHE_SIZE,
+            "CCACHE_COMPRESS": "1",
+            "CCACHE_DEPEND": "1",  # no second run of the preprocessor on a miss
+            "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime",  # headers are generated moments before
+        }
+    if recipe.platform.with_cuda and (cuda := scene.facts.cuda_home):
+        path.append(f"{cuda}/bin")
+        env |= cudnn_env.variables(scene.facts) | {
+            "CUDA_TOOLKIT_ROOT_DIR": cuda,
+            "CUDA_BIN_PATH": cuda,
+            "CUDACXX": f"{cuda}/bin/nvcc",
+            "CUDA_NVCC_EXECUTABLE": f"{shims}/cuda/bin/nvcc",
+            "CMAKE_CUDA_COMPILER_LAUNCHER": f"{shims}/nvcc-launcher",
+            "LD_LIBRARY_PATH": f"{cuda}/lib64",
+        }
+        if scene.facts.cudnn:
+            env["CUDNN_LIBRARY"] = f"{scene.facts.cudnn.lib_dir}/libcudnn.so"
+        if recipe.lineage.get("builds_against_torch") and "cmake" not in recipe.requires:
+            env["CUDA_HOME"] = f"{shims}/cuda"
+    return env | {"PATH": ":".join([*path, SYSTEM_PATH])} | switches(recipe)
+
+
+def gpu_check(scene: Scene) -> Step | None:
+    facts = scene.facts
+    if not scene.options.gpu_check or not any(target.recipe.platform.with_cuda for target in scene.builds):
+        return None
+    arguments = {
+        "nvcc": f"{facts.cuda_home}/bin/nvcc",
+        "arch": facts.gpu,
+        "compiler": scene.tools.cxx,
+        "in_video_group": "video" in facts.groups,
+    }
+    return Step("gpu-check", f"run a tiny CUDA kernel as {facts.user}", [Action("gpu.check", arguments)])
+
+
+def step(scene: Scene, target: Target, swapless: bool) -> Step:
+    recipe, lineage, tools = target.recipe, target.recipe.lineage, scene.tools
+    env = environment(scene, target)
+    # Patches only change files, which the build system notices by itself.
+    settings = {key: value for key, value in target.inputs.items() if key != "patches"}
+    python_tag = "cp" + tools.python.minor.replace(".", "")
+    arguments = {
+        "tree": scene.path("trees", target.tree_name),
+        "output": scene.path("wheels", target.key),
+        "env": env,
+        "settings": digest([settings, [env[name] for name in ("PYTHON", "PATH", "PYTHONPATH")]]),
+        "build_dirs": ["build", *lineage.get("build_dirs")],
+        "prepare": recipe.prepare,
+        "command": command(recipe, target.method == "setup-py"),
+        "args": recipe.args,
+        "abort_on": recipe.abort_on,
+        "collect": lineage.get("collect"),
+        "from_user_base": target.method == "setup-py",
+        "stem": f"{recipe.distribution.replace('-', '_')}-{lineage.version.replace('-', '_')}",
+        "tag": f"{python_tag}-{python_tag}{'m' * within(tools.python.version, '<3.8')}-linux_{scene.facts.arch}",
+        "shims": _shims(scene),
+        "tools": {
+            "python": tools.python.path,
+            "cc": tools.cc,
+            "cxx": tools.cxx,
+            "cuda_home": scene.facts.cuda_home if recipe.platform.with_cuda else None,
+            "ccache": scene.options.ccache,
+            "ccache_nvcc": scene.facts.os != "ubuntu-16.04",  # its ccache 3.2 does not know nvcc
+        },
+        "governor": scene.options.governor,
+        "max_jobs": scene.options.max_jobs,
+        "swapless": swapless,
+        "peaks": target.peaks,
+        "peaks_name": peaks_name(target),
+    }
+    device = f"sm_{recipe.platform.gpu.replace('.', '')}" if recipe.platform.gpu else "the CPU"
+    return Step("compile", f"build {recipe.title} for {device}", [Action("compiling.build", arguments)])
+
+
+def peaks_name(target: Target) -> str:
+    """Builds that share this name need about the same memory for the same file."""
+    platform = target.recipe.platform
+    return f"{target.tree_name}-{platform.arch}-{platform.os}{'-clang' if platform.clang else ''}"

@@ -1,0 +1,55 @@
+"""apt packages, and the Python packages of the build."""
+
+from jetbuild.steps import cmake, pins
+from jetbuild.steps.model import Action, Scene, Step, Target, digest
+
+
+def build_debs(scene: Scene) -> list[str]:
+    if not scene.builds:
+        return []
+    names = ["g++", "gcc", "make", "git", "ca-certificates", "python3-pip", *scene.tools.apt_build]
+    if not scene.tools.python.own_environment:
+        names.append("python3-dev")
+    if scene.options.ccache:
+        names.append("ccache")
+    if cmake.from_apt(scene):
+        names.append("cmake")
+    return names + [name for target in scene.builds for name in target.recipe.apt_build]
+
+
+def runtime_debs(scene: Scene) -> list[str]:
+    names = scene.tools.apt_runtime + [name for target in scene.targets for name in target.recipe.apt_runtime]
+    # Debian parts distutils from Python, and the old pip cannot run without it.
+    if scene.facts.os == "ubuntu-18.04":
+        names.append("python3-distutils")
+    return sorted(set(names))
+
+
+def requirements(target: Target) -> list[str]:
+    return sorted({str(r) for r in (*target.recipe.pip_build.values(), *target.recipe.pip_runtime.values())})
+
+
+def python_folder_name(scene: Scene, target: Target) -> str:
+    return "python-" + digest([scene.tools.python.path, requirements(target)])[:12]
+
+
+def apt_actions(scene: Scene, names: list[str]) -> list[Action]:
+    missing = sorted(set(names) - scene.facts.debs.keys())
+    return [Action("apt.install", {"packages": missing}, root=True)] if missing else []
+
+
+def step(scene: Scene) -> Step | None:
+    debs = build_debs(scene) + runtime_debs(scene)
+    setup = pins.pip_setup(scene)
+    installs = any(target.origin != "installed" for target in scene.targets)
+    if installs and setup["pip"]["file"] not in scene.facts.work.files:
+        debs += ["ca-certificates", "python3-pip"]  # only to fetch the pinned pip
+    actions = apt_actions(scene, debs)
+    parts = [f"apt: {' '.join(action.args['packages'])}" for action in actions]
+    folders = {python_folder_name(scene, target): requirements(target) for target in scene.builds}
+    for name, wanted in folders.items():
+        if name not in scene.facts.work.tools:
+            arguments = {"setup": setup, "folder": scene.path("tools", name), "requirements": wanted}
+            actions.append(Action("pip.build_packages", arguments))
+            parts.append(f"pip: {' '.join(wanted) or setup['pip']['requirement']}")
+    return Step("deps", "; ".join(parts), actions) if actions else None

@@ -1,0 +1,67 @@
+"""Install a wheel that has passed its checks, and verify the result."""
+
+from typing import Any
+
+from jetbuild.config.recipe import Recipe, within
+from jetbuild.steps import pins
+from jetbuild.steps.model import Action, Scene, Step, Target, Upload
+
+
+def checks(scene: Scene, recipe: Recipe) -> dict[str, Any]:
+    package = recipe.package
+    # A revision or folder of the user's own may call itself anything.
+    knows_version = not package.source.pypi and (package.release or recipe.lineage.get("version_variable"))
+    return {
+        "module": recipe.lineage.get("module") or recipe.lineage.package.replace("-", "_"),
+        "distribution": recipe.distribution,
+        "version": recipe.lineage.version if knows_version else None,
+        "checks": list(recipe.checks.items()),
+        "env": {"LD_LIBRARY_PATH": f"{scene.facts.cuda_home}/lib64"} if recipe.platform.with_cuda else {},
+    }
+
+
+def missing_requirements(scene: Scene, target: Target) -> list[str]:
+    installed = scene.tools.python.packages
+    ours = {other.recipe.distribution for other in scene.targets if other is not target}
+    return [
+        str(requirement)
+        for name, requirement in sorted(target.recipe.pip_runtime.items())
+        if name not in ours and not within(installed.get(name), requirement.specifier)
+    ]
+
+
+def step(scene: Scene, target: Target) -> Step:
+    setup, output, python = pins.pip_setup(scene), scene.path("wheels", target.key), scene.tools.python
+    stored = target.stored if target.origin == "store" else None
+    staging = {
+        "setup": setup,
+        "output": output,
+        "stamp": stored and stored.stamp.model_dump(),
+        "requirements": missing_requirements(scene, target),
+        "task": checks(scene, target.recipe),
+    }
+    if target.method == "system":
+        place, replace = (
+            "system-wide",
+            Action("installing.system_wide", {"setup": setup, "key": target.key}, root=True),
+        )
+    else:
+        place = f"into {python.path}" if python.own_environment else f"for {scene.facts.user}"
+        replace = Action("installing.for_user", {"setup": setup, "user_site": not python.own_environment})
+    uploads = [Upload(stored.file, f"{output}/{stored.stamp.file}", stored.stamp.sha256)] if stored else []
+    title = (
+        f"test {'the stored' if stored else 'the'} wheel of {target.recipe.title}, then install it {place}"
+    )
+    return Step("install", title, [Action("installing.stage", staging), replace], uploads)
+
+
+def verify(scene: Scene, target: Target) -> Step:
+    return verify_task(
+        scene.tools.python.path, checks(scene, target.recipe), target.key, scene.path("wheels", target.key)
+    )
+
+
+def verify_task(python: str, task: dict[str, Any], key: str | None = None, output: str | None = None) -> Step:
+    """With a key, the install is recorded once it has passed."""
+    action = Action("verifying.installed", {"python": python, "task": task, "key": key, "output": output})
+    return Step("verify", f"check the installed {task['module']}", [action])

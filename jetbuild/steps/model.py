@@ -1,0 +1,96 @@
+"""What steps are given, and what they give."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from jetbuild.board.facts import Facts, Python, WheelStamp
+from jetbuild.config.options import Options
+from jetbuild.config.profile import InstallMethod
+from jetbuild.config.recipe import Recipe
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Action:
+    """A call of one of the agent's functions."""
+
+    call: str
+    args: dict[str, Any]
+    root: bool = False
+
+
+@dataclass(frozen=True)
+class Upload:
+    file: Path
+    destination: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    title: str
+    actions: list[Action]
+    uploads: list[Upload] = field(default_factory=list)
+
+    @property
+    def root(self) -> bool:
+        return any(action.root for action in self.actions)
+
+
+@dataclass(frozen=True)
+class Tools:
+    """The interpreter and compilers of a build, and the apt packages that bring them."""
+
+    python: Python
+    cc: str
+    cxx: str
+    gcc: str | None
+    clang: str | None
+    apt_build: list[str]
+    apt_runtime: list[str]
+    from_toolchain: bool
+
+
+@dataclass(frozen=True)
+class StoredWheel:
+    file: Path
+    stamp: WheelStamp
+
+
+@dataclass(frozen=True)
+class Target:
+    """One package to bring to the board, and where its wheel will come from."""
+
+    recipe: Recipe
+    method: InstallMethod
+    key: str
+    inputs: dict[str, Any]  # what the key is the digest of
+    origin: Literal["installed", "board", "store", "build"]
+    stored: StoredWheel | None = None
+    peaks: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def tree_name(self) -> str:
+        return f"{self.recipe.lineage.package}-{self.recipe.lineage.version}"
+
+
+@dataclass(frozen=True)
+class Scene:
+    facts: Facts
+    options: Options
+    tools: Tools
+    targets: list[Target]
+
+    @property
+    def builds(self) -> list[Target]:
+        return [target for target in self.targets if target.origin == "build"]
+
+    def path(self, *parts: str) -> str:
+        return "/".join([self.facts.work.path, *parts])

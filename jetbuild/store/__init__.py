@@ -1,0 +1,1 @@
+"""Wheels and downloads on the workstation, by hash."""

@@ -1,0 +1,108 @@
+"""Turn what `--source` or a profile names into a pinned source."""
+
+import os
+import re
+import subprocess
+import tarfile
+import threading
+from functools import cache
+from pathlib import Path
+
+from jetbuild.config.catalog import PROFILES, Lineage
+from jetbuild.config.profile import Source
+from jetbuild.config.recipe import Package
+from jetbuild.errors import BadInput
+from jetbuild.store import files
+
+_GIT_URL = re.compile(r"[a-z][a-z+]*://|[\w.-]+@[\w.-]+:")
+_TARBALL = re.compile(r"\.(tar(\.\w+)?|tgz|tbz2|txz)$")
+_LEFT_OUT = {".git", "__pycache__"}
+_packing = threading.Lock()
+
+
+def package(lineage: Lineage, override: str | None = None) -> Package:
+    own: Source = lineage.get("source")
+    if override and _GIT_URL.match(override):
+        return _remote(lineage, own, override)
+    if override or own.path:
+        beside = Path() if override else lineage.setter_of("source").path.parent
+        path = (beside / Path(override or own.path or "").expanduser()).resolve()
+        with _packing:
+            archive, sha256 = _archive(path)
+        if not override and own.sha256 not in (None, sha256):
+            raise BadInput(
+                f"{path} has the sha256 {sha256}, not the profile's.", "Check the file, or correct `sha256`."
+            )
+        return Package(lineage, Source(path=str(path), sha256=sha256), False, archive)
+    if own.git and not own.commit and not own.tag:
+        own = own.model_copy(update={"commit": _commit_of(own.git, "HEAD")})
+    return Package(lineage, own, release=lineage.setter_of("source").path.is_relative_to(PROFILES))
+
+
+def _remote(lineage: Lineage, own: Source, address: str) -> Package:
+    url, _, fragment = address.partition("#")
+    if _TARBALL.search(url):
+        if not re.fullmatch(r"sha256=[0-9a-f]{64}", fragment):
+            raise BadInput(
+                "A tarball's address needs its checksum.", f"Write it as {url}#sha256=HEX, or download it."
+            )
+        return Package(lineage, Source(url=url, sha256=fragment.removeprefix("sha256=")), release=False)
+    if not fragment and own.git and (own.tag or own.commit):
+        # A mirror: the profile's tag, checked against the profile's commit.
+        return Package(lineage, own.model_copy(update={"git": url}), package(lineage).release)
+    if re.fullmatch(r"[0-9a-f]{7,40}", fragment):
+        return Package(lineage, Source(git=url, commit=fragment), release=False)
+    return Package(lineage, Source(git=url, commit=_commit_of(url, fragment or "HEAD")), release=False)
+
+
+@cache
+def _commit_of(url: str, revision: str) -> str:
+    """A branch moves, so the key of its wheel needs the commit."""
+    fix = "Check the address, or name the commit: URL#COMMIT."
+    try:
+        listing = subprocess.run(
+            ["git", "ls-remote", "--", url, revision, f"{revision}^{{}}"],
+            env=os.environ | {"GIT_TERMINAL_PROMPT": "0"},
+            capture_output=True,
+            text=True,
+        )
+    except FileNotFoundError:
+        raise BadInput("git is not installed on this machine.", fix) from None
+    commits = {name: commit for commit, name in map(str.split, listing.stdout.splitlines())}
+    for name in (revision, f"refs/tags/{revision}^{{}}", f"refs/tags/{revision}", f"refs/heads/{revision}"):
+        if name in commits:
+            return commits[name]
+    raise BadInput(f"Cannot find {revision!r} in {url}. {listing.stderr.strip()}".strip(), fix)
+
+
+@cache
+def _archive(path: Path) -> tuple[Path, str]:
+    try:
+        if path.is_dir():
+            return _pack(path)
+        if not tarfile.is_tarfile(path):
+            raise BadInput(f"{path} is not a tarball.", "Unpack it and name the folder.")
+        return path, files.sha256_of(path)
+    except OSError as error:
+        fix = "A source is a git URL, or a tarball or folder on the machine where jetbuild runs."
+        raise BadInput(f"Cannot read the source {error.filename or path}: {error.strerror}.", fix) from None
+
+
+def _pack(folder: Path) -> tuple[Path, str]:
+    """The same files give the same bytes, whoever owns them and whenever they were saved."""
+
+    def plain(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+        inside = Path(member.name).relative_to("src")
+        is_build_tree = inside.parts and (folder / inside / "CMakeCache.txt").exists()
+        if inside.name in _LEFT_OUT or is_build_tree or member.isdev():
+            return None
+        member.uid = member.gid = member.mtime = 0
+        member.uname = member.gname = ""
+        member.mode = 0o755 if member.mode & 0o100 else 0o644
+        return member
+
+    with files.scratch_file() as file:
+        with tarfile.open(fileobj=file, mode="w", format=tarfile.GNU_FORMAT) as archive:
+            archive.add(folder, "src", filter=plain)
+        path = files.keep(file, "source.tar")
+    return path, path.parent.name

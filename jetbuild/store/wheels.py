@@ -1,0 +1,109 @@
+"""Built wheels by their key, and the index through which plain pip finds them."""
+
+import html
+import shutil
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import quote
+
+from filelock import FileLock
+from pydantic import ValidationError
+
+from jetbuild.agent.files import read_json, write, write_json
+from jetbuild.board.facts import Digest, Record, WheelStamp, Word
+from jetbuild.errors import BadInput
+from jetbuild.paths import store_dir
+from jetbuild.steps.model import StoredWheel
+from jetbuild.store import files
+
+
+class Entry(Record):
+    format: Literal[1] = 1
+    key: Digest
+    kind: Word
+    package: Word
+    profile: str
+    wheel: WheelStamp
+    inputs: dict[str, Any]
+    built_on: str
+    stored_at: float
+
+    @property
+    def path(self) -> Path:
+        return files.place(self.wheel.sha256, self.wheel.file)
+
+
+def lock() -> FileLock:
+    """Held by whoever changes entries or the index, or removes files."""
+    store_dir().mkdir(parents=True, exist_ok=True)
+    return FileLock(store_dir() / "lock", is_singleton=True)
+
+
+def entry_path(key: str) -> Path:
+    return store_dir() / "wheels" / f"{key}.json"
+
+
+def entry(key: str) -> Entry | None:
+    data = read_json(str(entry_path(key)))
+    if data.get("format", 1) != 1:
+        raise BadInput(f"{entry_path(key)} was written by a newer jetbuild.", "Upgrade jetbuild.")
+    try:
+        return Entry.model_validate(data)
+    except ValidationError:
+        return None
+
+
+def entries() -> list[Entry]:
+    found = filter(None, (entry(path.stem) for path in (store_dir() / "wheels").glob("*.json")))
+    return sorted(found, key=lambda entry: entry.stored_at)
+
+
+def find(key: str) -> StoredWheel | None:
+    """Cheap: the bytes are checked when they are about to be used."""
+    found = entry(key)
+    return StoredWheel(found.path, found.wheel) if found and found.path.is_file() else None
+
+
+def add(new: Entry) -> None:
+    """The first wheel of a key stays, so that every board gets the same bytes."""
+    with lock():
+        if not find(new.key):
+            write_json(str(entry_path(new.key)), new.model_dump())
+            write_index()
+
+
+def write_index() -> None:
+    """A PEP 503 index for each kind of board, with relative links, under simple/."""
+    kinds: dict[str, dict[str, dict[str, Entry]]] = defaultdict(lambda: defaultdict(dict))
+    for each in entries():
+        kinds[each.kind][each.package][each.wheel.file] = each  # of two with one name, the newer
+    top = store_dir() / "simple"
+    _page(top, {kind: f"{kind}/" for kind in kinds})
+    for kind, packages in kinds.items():
+        _page(top / kind, {package: f"{package}/" for package in packages})
+        for package, wheels in packages.items():
+            links = {
+                name: f"../../../files/{each.wheel.sha256}/{quote(name)}#sha256={each.wheel.sha256}"
+                for name, each in wheels.items()
+            }
+            _page(top / kind / package, links)
+
+
+def _page(folder: Path, links: dict[str, str]) -> None:
+    rows = "".join(
+        f'<a href="{html.escape(url)}">{html.escape(name)}</a><br>\n' for name, url in sorted(links.items())
+    )
+    write(str(folder / "index.html"), f"<!DOCTYPE html>\n<html><body>\n{rows}</body></html>\n", durable=False)
+    for stale in folder.iterdir():
+        if stale.is_dir() and stale.name not in links:
+            shutil.rmtree(stale)
+
+
+def peaks(name: str) -> dict[str, int]:
+    return dict(read_json(str(store_dir() / "peaks" / f"{name}.json")).get("peaks", {}))
+
+
+def save_peaks(name: str, learned: dict[str, int]) -> None:
+    with lock():
+        write_json(str(store_dir() / "peaks" / f"{name}.json"), {"format": 1, "peaks": peaks(name) | learned})

@@ -1,0 +1,41 @@
+"""Watch and stop jobs."""
+
+from typing import Any
+
+from invoke.context import Context
+
+from jetbuild.errors import BadInput
+from jetbuild.tasks.flags import WHERE, with_flags
+from jetbuild.ui.output import say
+
+
+@with_flags(WHERE, follow=(False, "Keep printing until the job ends."))
+def logs(context: Context, follow: bool = False, **flags: Any) -> None:
+    """Print the log of the board's last job.
+
+    Example: invoke logs --host tx2 --follow
+    """
+    from jetbuild.job import watching
+    from jetbuild.tasks import boards
+
+    chosen = boards.chosen(flags)
+    if len(chosen) > 1:
+        raise BadInput("`logs` shows one board at a time.", "Give one --host.")
+    boards.gather(chosen, lambda board: watching.print_log(board, follow), lambda _: None)
+
+
+@with_flags(WHERE)
+def cancel(context: Context, **flags: Any) -> None:
+    """Stop the running job. Swap and clocks are put back, and compiled objects are kept.
+
+    Example: invoke cancel --host tx2
+    """
+    from jetbuild.job import watching
+    from jetbuild.tasks import boards
+
+    dry = context.config.run.dry
+    boards.gather(
+        boards.chosen(flags),
+        lambda board: say(f"{board.name}: {watching.cancel(board, dry)}"),
+        lambda _: None,
+    )

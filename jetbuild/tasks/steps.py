@@ -1,0 +1,88 @@
+"""Each step of a build, alone."""
+
+from typing import Any
+
+from invoke.context import Context
+
+from jetbuild.tasks.flags import WHAT, WHERE, with_flags
+
+
+def _alone(context: Context, flags: dict[str, Any], task: str) -> None:
+    from jetbuild.job import planning
+    from jetbuild.tasks import boards
+
+    boards.run_task(
+        context, flags, lambda facts, board: planning.plan_alone(facts, board.options, task), task != "verify"
+    )
+
+
+@with_flags(WHAT)
+def deps(context: Context, **flags: Any) -> None:
+    """Install the apt and Python packages that a build needs.
+
+    Example: invoke deps --host tx2 --profile torch-1.10
+    """
+    _alone(context, flags, "deps")
+
+
+@with_flags(WHAT)
+def cmake(context: Context, **flags: Any) -> None:
+    """Install a pinned CMake in the work folder, if the board's does not suit.
+
+    Example: invoke cmake --host tx1 --profile torch-0.1.10
+    """
+    _alone(context, flags, "cmake")
+
+
+@with_flags(WHERE)
+def cudnn_env(context: Context, **flags: Any) -> None:
+    """Keep the places of CUDA and cuDNN in one marked block in ~/.profile.
+
+    Example: invoke cudnn-env --host tx2
+    """
+    _alone(context, flags, "cudnn-env")
+
+
+@with_flags(f"{WHERE} swap_mb")
+def swap(context: Context, **flags: Any) -> None:
+    """Add a swap file that lasts until `restore` or a reboot.
+
+    Example: invoke swap --host tx2 --swap-mb 4096
+    """
+    _alone(context, flags, "swap")
+
+
+@with_flags(WHERE)
+def clocks(context: Context, **flags: Any) -> None:
+    """Raise the power mode and clocks until `restore` or a reboot.
+
+    Example: invoke clocks --host tx2
+    """
+    _alone(context, flags, "clocks")
+
+
+@with_flags(WHAT)
+def patch(context: Context, **flags: Any) -> None:
+    """Fetch the source and apply the profile's patches.
+
+    Example: invoke patch --host tx2 --profile torch-1.10
+    """
+    _alone(context, flags, "patch")
+
+
+@with_flags(f"{WHERE} profile with_ python cpu_only")
+def verify(context: Context, **flags: Any) -> None:
+    """Check the installed torch and its companions: import, version and arithmetic.
+
+    Example: invoke verify --host tx2
+    """
+    _alone(context, flags, "verify")
+
+
+@with_flags(WHERE)
+def restore(context: Context, **flags: Any) -> None:
+    """Put swap, clocks and power mode back as they were.
+
+    Example: invoke restore --host tx2
+    """
+    _alone(context, flags, "restore")

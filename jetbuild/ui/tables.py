@@ -1,0 +1,68 @@
+"""Plans, facts and lists, for reading."""
+
+import sys
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from jetbuild.ui.output import printable, say
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Any:
+    from rich.table import Table
+    from rich.text import Text
+
+    drawn = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in headings:
+        drawn.add_column(heading, overflow="fold")
+    for row in rows:
+        drawn.add_row(*(Text(_cell(value)) for value in row))
+    return drawn
+
+
+def _cell(value: object) -> str:
+    return "-" if value in (None, "") else printable(str(value))
+
+
+def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    if sys.stdout.isatty():
+        from rich.console import Console
+
+        Console().print(table(headings, rows))
+        return
+    # One row a line, however long, for grep.
+    cells = [list(headings), *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for line in cells:
+        say("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+
+
+def _wrapped(head: str, text: str) -> str:
+    return textwrap.fill(
+        text,
+        79,
+        initial_indent=head,
+        subsequent_indent=" " * len(head),
+        break_on_hyphens=False,
+        break_long_words=False,
+    )
+
+
+def show_plan(plan: dict[str, Any]) -> None:
+    say(
+        f"{plan['host']}: {', '.join(package['profile'] for package in plan['packages'])} for {plan['python']}"
+    )
+    for number, step in enumerate(plan["steps"], 1):
+        say(_wrapped(f"{number:>3}. {step['name']:<10} ", step["title"] + " (sudo)" * step["root"]))
+    if plan["steps"]:
+        say(f"     Needs {plan['disk_mb'] / 1024:.1f} GB of disk space.")
+    elif plan["ok"]:
+        say("     Nothing to do: already installed and verified.")
+    for note in plan["notes"]:
+        say(_wrapped("     Note: ", note))
+
+
+def show_facts(summaries: list[dict[str, Any]]) -> None:
+    for summary in summaries:
+        for name, value in summary.items():
+            say(value if name == "host" else f"  {name:<13} {_cell(value)}")

@@ -1,0 +1,5 @@
+"""Lets `invoke` find jetbuild's tasks in a checkout."""
+
+from jetbuild.tasks import namespace
+
+__all__ = ["namespace"]

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.5)
+project(toy C CXX)
+message(STATUS "  USE_CUDA : $ENV{TOY_REPORT_CUDA}")
+file(GLOB sources src/*.c src/*.cpp)
+add_library(toycore SHARED ${sources})
+set(TOY_BONUS 0 CACHE STRING "Added to the answer")
+target_compile_definitions(toycore PRIVATE BONUS=${TOY_BONUS})

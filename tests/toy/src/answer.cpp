@@ -1,0 +1,5 @@
+extern "C" int base();
+
+extern "C" int answer() {
+    return base() + BONUS;
+}

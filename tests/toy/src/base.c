@@ -1,0 +1,3 @@
+int base(void) {
+    return 41;
+}
