@@ -120,6 +120,20 @@ STORIES = {
         "unknown",
         "!ninja: build stopped: subcommand failed.\njetbuild: error: exit 1",
     ),
+    "a failed configure and no more": (
+        "unknown",
+        "-- Found nothing\n!-- Configuring incomplete, errors occurred!",
+    ),
+    "an exception that Python ignored": (None, f"Exception ignored in: <function f>\n{TRACEBACK}KeyError: 1"),
+    "a file for another Python": (
+        None,
+        'byte-compiling a.py to a.pyc\n  File "a.py", line 3\n    print 1\nSyntaxError: invalid syntax',
+    ),
+    "a test link inside pip": (
+        None,
+        "  t.c:6: undefined reference to `exp'\n  collect2: error: ld returned 1 exit status\n"
+        "Successfully built a",
+    ),
     "nothing at all": (None, ""),
 }
 

@@ -74,7 +74,7 @@ def _marked(block: Block, recoveries_only: bool) -> Iterator[tuple[int, bytes, S
 
 
 def _examine(sign: Sign, scene: Scene) -> Finding | None:
-    if not sign.exception and scene.is_quoted_source():
+    if scene.is_shrugged_off() if sign.exception else scene.is_quoted_source():
         return None
     text, role = scene.below[0], sign.role
     down, rule = (0, hinted(text)) if role == "hint" else read_message(sign, scene.above, scene.below)

@@ -98,7 +98,9 @@ class Ledger:
         self._asides.clear()
 
     def _standing_after(self, clears: tuple[str, ...]) -> list[Finding]:
-        confirmed = max((finding.line for finding in self._open if finding.role == "echo"), default=0)
+        # An echo inside pip's output may be a probe's too, unless it names the package that failed.
+        echoes = (found for found in self._open if found.role == "echo")
+        confirmed = max((echo.line for echo in echoes if echo.subjects or not echo.maybe_probe), default=0)
         standing, last_cleared = [], -_DOUBT_REACH
         for finding in self._open:
             # What a tool adds to an error, on the rows that follow, goes with it.

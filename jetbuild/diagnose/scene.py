@@ -15,7 +15,13 @@ _CONFIGURING = re.compile(
     r"-- (?!Configuring incomplete|Build files have|Building (?:version|with))|CMake Warning"
 )
 _CMAKE_WARNING = re.compile(r"CMake (?:Deprecation )?Warning")
-_TRY_COMPILE = re.compile(r"cmTC_\w+|(?:Test|exists?|compiles) .*failed with the following output")
+_TRY_COMPILE = re.compile(
+    r"cmTC_|_configtest|conftest\.c|(?:Test|exists?|compiles) .*failed with the following"
+)
+_SHRUGGED_OFF = re.compile(
+    r"Exception ignored|--- Logging error|byte-compiling |\*\*\* Error compiling"
+    r"|.*error checking the latest"
+)
 _RETRY = re.compile(r"(?i)will retry|\bretrying\b|\bretry \d|trying again")
 _GIVING_UP = re.compile(r"(?i)giving up|gave up|aborting|failed after")
 
@@ -69,6 +75,15 @@ class Scene:
                     return True
                 depth = _indent(text)
         return False
+
+    def is_shrugged_off(self) -> bool:
+        """Whether Python or pip printed this exception only to carry on."""
+        outside = (
+            row
+            for (_, text), row in zip(self._before, self.above, strict=True)
+            if row and _indent(text) <= _indent(self._after[0][1]) and not row.startswith("Traceback")
+        )
+        return bool(_SHRUGGED_OFF.match(next(outside, "")))
 
     def is_configure_probe(self, exception: bool) -> bool:
         """Whether CMake ran something to see if it works, and went on when it did not."""

@@ -9,7 +9,7 @@ from jetbuild.diagnose.rules import signs
 # The bulk of any log: progress, probes, and compilers' warnings with the source that they quote.
 _CHATTER = re.compile(
     rb"\n(?:[\[#\d][\d:.tz\]-]{1,40} ){0,2} *(?:"  # after any timestamp
-    rb"\[[ \d/%]+\] building (?![^\n]*(?:error|killed)[: \n])|copying |\d* +\| "
+    rb"\[[ \d/%]+\] building (?![^\n]*(?:error|killed)[: \n])|copying |\d+ +\| |\| [ ~^]"
     rb"|-- (?:performing test|looking for|installing:) "
     rb"|[^ \n]{1,400} (?<=[:k] )(?:\x1b\[[\d;]*[mk]| )*"
     rb"(?:[a-z]*warning[: ]|note: |required from|in (?:inst|member|func))"

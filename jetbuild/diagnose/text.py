@@ -35,7 +35,7 @@ def unwrapped(text: str) -> str:
 
 def bare(text: str) -> str:
     """The form that patterns see: no wrapping, no indentation, plain quotes and spaces."""
-    text = unwrapped(text).lstrip(" \t\xa0\u2502\u00d7")
+    text = unwrapped(text).lstrip(" \t\xa0|\u2502\u00d7")
     for fancy, plain in ("\u2018'", "\u2019'", '\u201c"', '\u201d"', "\xa0 "):
         text = text.replace(fancy, plain)
     return text
