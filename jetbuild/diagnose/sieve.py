@@ -15,6 +15,8 @@ _CHATTER = re.compile(
     rb"(?:[a-z]*warning[: ]|note: |required from|in (?:inst|member|func))"
     rb")[^\n]*"
 )
+_DIGITS = b"0123456789"
+_SAMPLE_BYTES = 1 << 15
 
 
 @functools.cache
@@ -23,14 +25,22 @@ def _cues(recoveries_only: bool) -> list[tuple[bytes, re.Pattern[bytes]]]:
     return [(word.encode(), re.compile((re.escape(word) + rest).encode())) for word, rest in cues]
 
 
+def _gist(text: bytes) -> bytes | None:
+    """The distinct rows without their digits, if the text repeats itself enough to make that shorter."""
+    sample = text[:_SAMPLE_BYTES].translate(None, _DIGITS).split(b"\n")
+    if len(set(sample)) * 2 > len(sample):
+        return None
+    return b"\n".join(set(text.translate(None, _DIGITS).split(b"\n")))
+
+
 def suspects(block: Block, recoveries_only: bool) -> list[tuple[int, bytes]]:
     """The rows that hold a cue, in order, each with its offset in the block."""
     text = b"\n" + block.data[block.start : block.end].lower().replace(b"\r", b"\n")
     lean = text if recoveries_only else _CHATTER.sub(b"", text)
-    ends = set()
+    gist, ends = _gist(lean), set()
     for word, cue in _cues(recoveries_only):
         # `find` skips along several times faster than a regular expression does.
-        at = lean.find(word)
+        at = lean.find(word) if gist is None or word.translate(None, _DIGITS) in gist else -1
         while at >= 0 and (found := cue.search(lean, at)):
             at = lean.find(b"\n", found.end() - 1)
             ends.add(at)
