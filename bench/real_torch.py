@@ -67,9 +67,9 @@ def plain_two_jobs(board):
     """The control: the two hungriest files under plain `ninja -j2`, with no governor."""
     compiles = json.loads(board.ssh("cat .cache/jetbuild/wheels/*/memory.json").stdout)["peaks"]
     hungriest = sorted((name for name in compiles if name.endswith(".cpp")), key=compiles.get)[-2:]
-    targets = " ".join(f'"$PWD/../{name}^"'.replace("../build/", "") for name in hungriest)
-    script = f"""cd {SOURCE}; touch {" ".join(hungriest)}; cd build
-        JETBUILD_GOVERNED=1 timeout -s KILL {CONTROL_SECONDS} ninja -j2 {targets.replace("$PWD/../", "${PWD%/*}/")}"""
+    targets = " ".join(f'"$top/{name}^"' for name in hungriest)
+    script = f"""cd {SOURCE}; top=$PWD; touch {" ".join(hungriest)}; cd build
+        JETBUILD_GOVERNED=1 timeout -s KILL {CONTROL_SECONDS} ninja -j2 {targets}"""
     kills, began = board.memory().oom_kills, time.monotonic()
     done = board.ssh(script, check=False)
     return {

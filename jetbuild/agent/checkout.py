@@ -56,7 +56,7 @@ class Checkout:
                 # Old gits and some servers cannot fetch a bare commit.
                 failure = Failure(
                     "Could not fetch {} from {}.".format(revision, url),
-                    "Check the network and the address; `submodule_urls` and `skip_submodules` mend a dead submodule.",
+                    "Check the network. For a dead submodule, set `submodule_urls` or `skip_submodules`.",
                 )
                 everything = [
                     "git",

@@ -36,12 +36,12 @@ def serve(spec: "dict[str, Any]", link: socket.socket, stop: int) -> None:
             request, _, given = line.strip().partition(" ")
             try:
                 if request == UNDO:
-                    result = changes.undo(Context(write, env))
+                    changes.undo(Context(write, env))
+                    send(result=None)
                 else:
                     action, context = allowed[request], Context(write, env, stop)
                     context.results = json.loads(given)
-                    result = dispatch.find(action["call"])(context, **action["args"])
-                send(result=result)
+                    send(result=dispatch.find(action["call"])(context, **action["args"]))
             except Cancelled:
                 send(cancelled=True)
             except Exception as error:

@@ -44,7 +44,7 @@ class Pip:
             # Any pip can fetch the oldest pin, which in turn knows how to fetch for other platforms.
             argv = [sys.executable, "-m", "pip", "download"]
             if pin != self.setup["oldest_pip"]:
-                if sys.version_info < (3, 10):  # noqa: UP036
+                if sys.version_info < (3, 10):
                     argv = [sys.executable, self.pinned(self.setup["oldest_pip"]) + "/pip", "download"]
                 argv += [
                     "--only-binary=:all:",
@@ -58,7 +58,7 @@ class Pip:
                 [*argv, "--no-deps", "-d", self.folder, pin["requirement"]], failure, env=self.env
             )
             files.check(path, pin["sha256"])
-        return path
+        return str(path)
 
     def wheels(self, requirements: "list[str]") -> "list[str]":
         """Wheels for these and all that they need: those at hand, else downloaded or built."""

@@ -63,7 +63,7 @@ def apt_url(context: Context, package: str) -> str:
     if not match:
         raise Failure(
             "The board's apt knows no source package {}.".format(package),
-            "Enable deb-src in its apt sources and run `sudo apt-get update`, or pass the tarball with --source.",
+            "Enable deb-src in its apt sources and update them, or pass the tarball with --source.",
         )
     return match.group(1)
 

@@ -8,7 +8,8 @@ from typing import Any
 from jetbuild.board.facts import Facts, PowerMode
 from jetbuild.board.modules import identify
 
-_PASSED_ON = "arch cores memory_mb clock_script user home groups shell_profile network_settings pythons work mounts changes job cudnn"
+_PASSED_ON = """arch cores memory_mb clock_script user home groups shell_profile network_settings
+    pythons work mounts changes job cudnn"""
 
 
 def parse_report(host: str, report: dict[str, Any], now: float) -> Facts:

@@ -135,6 +135,7 @@ class Layer(Model):
     checks: dict[str, str] = {}  # Python run by `verify`; an exception fails the check
     refuse: list[Rule] = []  # known to fail; --force overrides
     notes: list[str] = []  # shown by `plan`
+    doubts: list[str] = []  # notes that also keep the profile from being the default
 
 
 class When(Layer):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
@@ -59,6 +60,8 @@ class Recipe:
     checks: dict[str, str] = field(default_factory=dict)
     refuse: list[Rule] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    pypi: str | None = None  # what pip is asked for, where the source is pip's index
 
     @property
     def lineage(self) -> Lineage:
@@ -86,7 +89,7 @@ def within(version: str | None, allowed: str | SpecifierSet) -> bool:
 
 
 def matches(condition: Condition, platform: Platform, package: Package) -> bool:
-    actual = vars(platform) | {"version": package.lineage.version, "release": package.release}
+    actual: dict[str, Any] = vars(platform) | {"version": package.lineage.version, "release": package.release}
     for key in condition.model_fields_set:
         wanted = getattr(condition, key)
         if key == "os":
@@ -111,6 +114,12 @@ def resolve(package: Package, platform: Platform) -> Recipe:
             recipe.patches += [
                 file.patches[name] for name in layer.patches if file.patches[name] not in recipe.patches
             ]
+    if package.source.pypi:
+        wanted = Requirement(package.source.pypi)
+        # A profile pins the package itself, for each Python, among its runtime requirements.
+        if pinned := recipe.pip_runtime.pop(canonicalize_name(wanted.name), None):
+            wanted.specifier &= pinned.specifier
+        recipe.pypi = str(wanted)
     # What was compiled against one numpy fails beside an older one.
     for name in recipe.pip_runtime.keys() & recipe.pip_build.keys() & {"numpy"}:
         for pin in (spec.version for spec in recipe.pip_build[name].specifier if spec.operator == "=="):
@@ -127,7 +136,7 @@ def _add(recipe: Recipe, layer: Layer) -> None:
     for name in ("env", "submodule_urls", "abort_on", "checks"):
         merged = getattr(recipe, name) | getattr(layer, name)
         setattr(recipe, name, {key: value for key, value in merged.items() if value != ""})
-    for name in ("skip_submodules", "prepare", "args", "refuse", "notes"):
+    for name in ("skip_submodules", "prepare", "args", "refuse", "notes", "doubts"):
         getattr(recipe, name).extend(getattr(layer, name))
 
 

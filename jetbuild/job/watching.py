@@ -1,14 +1,13 @@
 """Read a job's log, and cancel it."""
 
 import codecs
-import sys
 from typing import Any
 
 from jetbuild.errors import JetbuildError
 from jetbuild.job.remote import Board
 from jetbuild.job.running import PATIENCE_SECONDS
 from jetbuild.transport.retry import retrying
-from jetbuild.ui.output import printable
+from jetbuild.ui.output import write
 
 
 class _Terminal:
@@ -20,8 +19,8 @@ class _Terminal:
 
     def write(self, data: Any) -> None:
         self.offset += len(data)
-        sys.stdout.write(printable(self.decoder.decode(data)))
-        sys.stdout.flush()
+        if not write(self.decoder.decode(data)):
+            raise SystemExit
 
     def flush(self) -> None:
         pass
@@ -32,12 +31,9 @@ def print_log(board: Board, follow: bool) -> None:
     if not job:
         raise JetbuildError("No job has run on this board.", "Start one with `jetbuild build`.")
     out = _Terminal()
-    try:
-        retrying(PATIENCE_SECONDS * follow)(
-            lambda: board.call("jobs.log", stdout=out, job=job.id, offset=out.offset, wait=follow)
-        )
-    except BrokenPipeError:  # as under `| head`
-        sys.stdout = None
+    retrying(PATIENCE_SECONDS * follow)(
+        lambda: board.call("jobs.log", stdout=out, job=job.id, offset=out.offset, wait=follow)
+    )
 
 
 def cancel(board: Board, dry: bool) -> str:

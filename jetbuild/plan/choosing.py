@@ -8,23 +8,33 @@ from jetbuild.config.options import Options
 from jetbuild.config.recipe import Package
 from jetbuild.plan import rules
 from jetbuild.plan.targets import make_scene
+from jetbuild.steps.model import Scene
+
+
+def _scene(facts: Facts, options: Options, lineage: Lineage) -> Scene:
+    return make_scene(facts, options, [Package(lineage, lineage.get("source"))])
 
 
 def verdict(facts: Facts, options: Options, lineage: Lineage) -> tuple[list[rules.Refusal], bool]:
     """Why the profile does not suit the board, and whether it would bring its own Python or compiler."""
-    scene = make_scene(facts, options, [Package(lineage, lineage.get("source"))])
+    scene = _scene(facts, options, lineage)
     return list(rules.incompatibilities(scene.targets[0].recipe)), scene.tools.from_toolchain
 
 
 def newest(facts: Facts, options: Options, torches: list[Lineage]) -> Lineage:
     """The newest that suits the board as it is, else the one with the least against it."""
-    against = []
+    against: list[tuple[tuple[bool, int, bool], Lineage]] = []
     for lineage in reversed(torches):
-        refusals, needs_tools = verdict(facts, options, lineage)
-        if not refusals and not needs_tools:
-            return lineage
-        against.append((needs_tools, len(refusals), len(against), lineage))
-    return min(against, key=lambda row: row[:3])[3]
+        scene = _scene(facts, options, lineage)
+        recipe = scene.targets[0].recipe
+        # One that somebody has seen work beats a newer one that only ought to.
+        is_doubtful = bool(recipe.doubts) or lineage.summary()["evidence"] == "none"
+        against.append(
+            ((scene.tools.from_toolchain, len(list(rules.incompatibilities(recipe))), is_doubtful), lineage)
+        )
+        if not any(against[-1][0]):
+            break
+    return min(against, key=lambda row: row[0])[1]
 
 
 def nearest(facts: Facts, options: Options, wanted: Lineage, others: list[Lineage]) -> Lineage | None:

@@ -84,7 +84,7 @@ def for_board(facts: Facts, options: Options, task: str) -> Plan:
 
 def for_task(scene: Scene, task: str) -> Plan:
     """`task` is `build`, or one of its steps that depends on the profile."""
-    notes = [note for target in scene.targets for note in target.recipe.notes]
+    notes = [note for target in scene.targets for note in target.recipe.doubts + target.recipe.notes]
     steps = [step for step in (_build(scene, notes) if task == "build" else _alone(scene, task)) if step]
     if steps and scene.options.set_clock and rules.clock_is_wrong(scene.facts):
         steps.insert(0, clocks.set_time(scene.facts))
@@ -116,7 +116,7 @@ def _alone(scene: Scene, task: str) -> list[Step | None]:
     if task == "cmake":
         tools = ["cmake"] * cmake.from_apt(scene) + ["python3-pip", "ca-certificates"] * bool(wanted)
     else:
-        tools = ["git", "ca-certificates"] * bool(wanted)
+        tools = deps.SOURCE_TOOLS * bool(wanted)
     actions = deps.apt_actions(scene, tools)
     return [
         Step("deps", f"apt: {' '.join(actions[0].args['packages'])}", actions) if actions else None,

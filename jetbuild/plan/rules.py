@@ -122,7 +122,8 @@ def board_problems(scene: Scene) -> Iterator[Refusal]:
             if m.free_mb >= needed and m.kind not in UNFIT_FILE_SYSTEMS
         ]
         fix = f"Use --work-dir on {' or '.join(roomy)}" if roomy else "Attach a disk and use --work-dir"
-        reason = f"Too little disk: {work.path} has {work.free_mb / 1024:.1f} GB free, and {needed / 1024:.1f} GB are needed."
+        sizes = f"{work.free_mb / 1024:.1f} GB free, and {needed / 1024:.1f} GB are needed"
+        reason = f"Too little disk: {work.path} has {sizes}."
         yield Refusal(reason, f"{fix}, or reclaim space with `jetbuild clean`.", True)
 
     if not within(python.version, ">=3.5"):

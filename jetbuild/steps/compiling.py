@@ -28,9 +28,9 @@ def command(recipe: Recipe, literal_install: bool) -> str:
         return 'PYTHONUSERBASE="$JETBUILD_USER_BASE" "$PYTHON" setup.py install --user "$@"'
     if own := recipe.lineage.get("command"):
         return str(own)
-    if recipe.package.source.pypi:
+    if recipe.pypi:
         wheel = '"$PYTHON" "$JETBUILD_PIP" wheel --no-deps --prefer-binary --use-pep517 -w "$JETBUILD_DIST"'
-        return f'{wheel} {shlex.quote(recipe.package.source.pypi)} "$@"'
+        return f'{wheel} {shlex.quote(recipe.pypi)} "$@"'
     return '"$PYTHON" setup.py bdist_wheel -d "$JETBUILD_DIST" "$@"'
 
 
@@ -82,7 +82,8 @@ def environment(scene: Scene, target: Target) -> dict[str, str]:
             "CCACHE_MAXSIZE": CCACHE_SIZE,
             "CCACHE_COMPRESS": "1",
             "CCACHE_DEPEND": "1",  # no second run of the preprocessor on a miss
-            "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime",  # headers are generated moments before
+            # Headers are generated moments before they are used.
+            "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime",
         }
     if recipe.platform.with_cuda and (cuda := scene.facts.cuda_home):
         path.append(f"{cuda}/bin")
@@ -120,6 +121,7 @@ def step(scene: Scene, target: Target, swapless: bool) -> Step:
     # Patches only change files, which the build system notices by itself.
     settings = {key: value for key, value in target.inputs.items() if key != "patches"}
     python_tag = "cp" + tools.python.minor.replace(".", "")
+    abi_tag = python_tag + "m" * within(tools.python.version, "<3.8")
     arguments = {
         "tree": scene.path("trees", target.tree_name),
         "output": scene.path("wheels", target.key),
@@ -133,7 +135,7 @@ def step(scene: Scene, target: Target, swapless: bool) -> Step:
         "collect": lineage.get("collect"),
         "from_user_base": target.method == "setup-py",
         "stem": f"{recipe.distribution.replace('-', '_')}-{lineage.version.replace('-', '_')}",
-        "tag": f"{python_tag}-{python_tag}{'m' * within(tools.python.version, '<3.8')}-linux_{scene.facts.arch}",
+        "tag": f"{python_tag}-{abi_tag}-linux_{scene.facts.arch}",
         "shims": _shims(scene),
         "tools": {
             "python": tools.python.path,

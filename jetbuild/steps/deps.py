@@ -3,11 +3,13 @@
 from jetbuild.steps import cmake, pins
 from jetbuild.steps.model import Action, Scene, Step, Target, digest
 
+SOURCE_TOOLS = ["git", "ca-certificates", "xz-utils"]
+
 
 def build_debs(scene: Scene) -> list[str]:
     if not scene.builds:
         return []
-    names = ["g++", "gcc", "make", "git", "ca-certificates", "python3-pip", *scene.tools.apt_build]
+    names = ["g++", "gcc", "make", *SOURCE_TOOLS, "python3-pip", *scene.tools.apt_build]
     if not scene.tools.python.own_environment:
         names.append("python3-dev")
     if scene.options.ccache:

@@ -12,7 +12,7 @@ def identity(recipe: Recipe) -> dict[str, Any]:
     if source.git:
         revision = source.commit or f"{source.git} {source.tag}"
         return {"revision": revision, "skip_submodules": sorted(recipe.skip_submodules)}
-    return {"pypi": source.pypi} if source.pypi else {"sha256": source.sha256}
+    return {"pypi": recipe.pypi} if source.pypi else {"sha256": source.sha256}
 
 
 def patch_hashes(recipe: Recipe) -> list[list[str]]:

@@ -28,7 +28,7 @@ def place(facts: Facts, size_mb: int, build_mb: int) -> tuple[str, int] | None:
         if mount.kind in FILE_SYSTEMS and room >= min(size_mb, 1024):
             path = f"{ROOT_STATE}/swap" if mount == system else f"{mount.path.rstrip('/')}/.jetbuild-swap"
             # Stay off other disks unless they are needed.
-            places.append((min(size_mb, room), mount == system or mount == work, room, path))
+            places.append((min(size_mb, room), mount in (system, work), room, path))
     return (max(places)[3], max(places)[0]) if places else None
 
 

@@ -1,6 +1,7 @@
 """Plain lines and JSON. Text from boards and logs is made harmless on its way to the terminal."""
 
 import json
+import os
 import re
 import sys
 
@@ -13,8 +14,18 @@ def printable(text: str) -> str:
     return _ESCAPES.sub("", text)
 
 
+def write(text: str) -> bool:
+    """False once the reader has gone, as `head` does. That is no reason to stop a build."""
+    try:
+        print(printable(text), end="", flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return False
+    return True
+
+
 def say(text: str) -> None:
-    print(printable(text), flush=True)
+    write(text + "\n")
 
 
 def warn(text: str) -> None:
@@ -26,4 +37,4 @@ def show_error(error: JetbuildError) -> None:
 
 
 def show_json(value: object) -> None:
-    print(json.dumps(value, indent=2), flush=True)
+    say(json.dumps(value, indent=2))

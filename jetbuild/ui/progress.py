@@ -56,9 +56,8 @@ class BoardView:
             if step.started and self._is_new(status.id, index, "started"):
                 self.say(f"[{index + 1}/{len(status.steps)}] {step.name}: {step.title}")
             if step.started and step.ended and self._is_new(status.id, index, "ended"):
-                self.say(
-                    f"      {step.name} took {duration(step.ended - step.started)}. {step.note or ''}".rstrip()
-                )
+                took = duration(step.ended - step.started)
+                self.say(f"      {step.name} took {took}. {step.note or ''}".rstrip())
         self.display.bar(self.name, status)
         if not self.display.live and status.step and time.monotonic() - self.last_line > PLAIN_SECONDS:
             self.last_line = time.monotonic()

@@ -49,9 +49,8 @@ def _wrapped(head: str, text: str) -> str:
 
 
 def show_plan(plan: dict[str, Any]) -> None:
-    say(
-        f"{plan['host']}: {', '.join(package['profile'] for package in plan['packages'])} for {plan['python']}"
-    )
+    profiles = ", ".join(package["profile"] for package in plan["packages"])
+    say(f"{plan['host']}: {profiles} for {plan['python']}")
     for number, step in enumerate(plan["steps"], 1):
         say(_wrapped(f"{number:>3}. {step['name']:<10} ", step["title"] + " (sudo)" * step["root"]))
     if plan["steps"]:
