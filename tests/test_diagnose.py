@@ -134,6 +134,11 @@ STORIES = {
         "  t.c:6: undefined reference to `exp'\n  collect2: error: ld returned 1 exit status\n"
         "Successfully built a",
     ),
+    "a handler that quotes its cause": (
+        "missing-shared-library",
+        f"{TRACEBACK}!ImportError: libm.so: cannot open shared object file{HANDLING}"
+        f"{TRACEBACK}ImportError:\nOriginal error was: libm.so: cannot open shared object file",
+    ),
     "nothing at all": (None, ""),
 }
 

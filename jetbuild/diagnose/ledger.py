@@ -118,9 +118,14 @@ def _end_of_chain(findings: list[Finding]) -> Finding:
     for earlier, raised in itertools.pairwise(findings):
         if not earlier.handled:
             break
-        if raised.role == "error" and (raised.rule or not root.rule) and bare(raised.text) != bare(root.text):
+        if raised.role == "error" and (raised.rule or not root.rule) and not _repeats(raised, root):
             root = raised
     return root
+
+
+def _repeats(later: Finding, earlier: Finding) -> bool:
+    """Handlers often quote the exception that they caught."""
+    return (bare(earlier.text).partition(": ")[2] or bare(earlier.text)) in bare(later.text)
 
 
 def _unexplained(root: Finding) -> tuple[str, str, str]:

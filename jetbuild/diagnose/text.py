@@ -18,6 +18,7 @@ _WRAPPERS = (
     r"[\w.-]{1,40} (?:[\w.-]{1,40}\[\d+\]|kernel): ",  # journalctl
     r"[a-z][\w.-]{0,40}[-_]\d+ +\| ",  # Compose
     r"\[(?:rank\d+|build|cmake|stdout|stderr)\]:? ",
+    r"E {3}",  # pytest
     r"> ",  # a quotation in a forum
 )
 _WRAPPING = re.compile(f"(?:{'|'.join(_WRAPPERS)})*")
