@@ -4,7 +4,7 @@ import os
 import sys
 from typing import Any
 
-from . import dispatch, files, layout
+from . import board_lock, dispatch, files, layout
 from .context import Context
 from .failure import Failure
 
@@ -12,7 +12,17 @@ FORMAT = 1
 UNIT = "/etc/systemd/system/jetbuild-restore.service"
 UNIT_LINK = "/etc/systemd/system/multi-user.target.wants/jetbuild-restore.service"
 BOOT_CODE = layout.ROOT_STATE + "/boot"
-BOOT_MODULES = ("changes", "clocks", "context", "dispatch", "failure", "files", "layout", "swap")
+BOOT_MODULES = (
+    "board_lock",
+    "changes",
+    "clocks",
+    "context",
+    "dispatch",
+    "failure",
+    "files",
+    "layout",
+    "swap",
+)
 UNIT_TEXT = """[Unit]
 Description=Undo the power mode and swap of a jetbuild job that was cut short
 After=nvpmodel.service local-fs.target
@@ -20,6 +30,7 @@ ConditionPathExists={journal}
 
 [Service]
 Type=oneshot
+Environment=LC_ALL={locale}
 ExecStart={python} -IB {code}
 
 [Install]
@@ -36,7 +47,10 @@ def record(name: str, keep: bool, **details: object) -> None:
     for module in BOOT_MODULES:
         files.write("{}/agent/{}.py".format(BOOT_CODE, module), dispatch.source_of(module))
     files.write(BOOT_CODE + "/__main__.py", "from agent import changes\nchanges.at_boot()\n")
-    files.write(UNIT, UNIT_TEXT.format(journal=layout.JOURNAL, python=sys.executable, code=BOOT_CODE))
+    unit = UNIT_TEXT.format(
+        journal=layout.JOURNAL, locale=layout.LOCALE, python=sys.executable, code=BOOT_CODE
+    )
+    files.write(UNIT, unit)
     if not os.path.islink(UNIT_LINK):
         os.makedirs(os.path.dirname(UNIT_LINK), exist_ok=True)
         os.symlink(UNIT, UNIT_LINK)
@@ -63,7 +77,9 @@ def undo(context: Context, everything: bool = False) -> None:
 
 
 def at_boot() -> None:
-    undo(Context(sys.stdout.buffer.write, {"PATH": layout.SYSTEM_PATH, "HOME": "/root"}), everything=True)
+    # A job that started before us has put things back itself, and the journal is now its own.
+    if board_lock.take():
+        undo(Context(sys.stdout.buffer.write, {"PATH": layout.SYSTEM_PATH, "HOME": "/root"}), everything=True)
 
 
 def _save(changes: "dict[str, Any]") -> None:

@@ -1,11 +1,12 @@
 """A shallow git checkout with its submodules, fetched in parallel. A second try resumes the first."""
 
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from . import files
-from .context import Context
+from .context import Context, is_network_fault
 from .failure import Failure
 
 PARALLEL_FETCHES = 4
@@ -51,29 +52,29 @@ class Checkout:
         if not files.read(done):
             files.fresh_dir(folder)
             self._git(path, "init", "-q")
-            options = {"cwd": folder, "env": self.env}  # type: dict[str, Any]
-            if self.context.attempt(["git", "fetch", "-q", "--depth=1", "--", url, revision], **options).code:
-                # Old gits and some servers cannot fetch a bare commit.
-                failure = Failure(
-                    "Could not fetch {} from {}.".format(revision, url),
-                    "Check the network. For a dead submodule, set `submodule_urls` or `skip_submodules`.",
-                )
-                everything = [
-                    "git",
-                    "fetch",
-                    "-q",
-                    "--tags",
-                    "--",
-                    url,
-                    "+refs/heads/*:refs/remotes/origin/*",
-                ]
-                self.context.fetch(everything, failure, **options)
-                self.context.run(["git", "checkout", "-q", "--detach", revision, "--"], failure, **options)
-            else:
-                self._git(path, "checkout", "-q", "--detach", "FETCH_HEAD")
+            self._fetch(folder, url, revision)
             os.sync()
             files.write(done, self._git(path, "rev-parse", "HEAD").strip())
         return files.read(done)
+
+    def _fetch(self, folder: str, url: str, revision: str) -> None:
+        options = {"cwd": folder, "env": self.env}  # type: dict[str, Any]
+        failure = Failure(
+            "Could not fetch {} from {}.".format(revision, url),
+            "Check the network. For a dead submodule, set `submodule_urls` or `skip_submodules`.",
+        )
+        # A server that will not give a bare commit just hangs up, which is no reason to ask again.
+        is_commit = re.fullmatch("[0-9a-f]{7,40}", revision)
+        fetch = self.context.attempt if is_commit else self.context.persist  # type: Any
+        shallow = fetch(["git", "fetch", "-q", "--depth=1", "--", url, revision], **options)
+        if not shallow.code:
+            revision = "FETCH_HEAD"
+        elif not is_commit and (is_network_fault(shallow) or "find remote ref" in shallow.output):
+            raise failure  # the whole history, a gigabyte for torch, would not help
+        else:
+            branches = "+refs/heads/*:refs/remotes/origin/*"
+            self.context.fetch(["git", "fetch", "-q", "--tags", "--", url, branches], failure, **options)
+        self.context.run(["git", "checkout", "-q", "--detach", revision, "--"], failure, **options)
 
     def _submodules(self, parent: str, parent_url: str) -> "list[tuple[str, str, str]]":
         if not files.read(os.path.join(self.top, parent, ".gitmodules")).strip():

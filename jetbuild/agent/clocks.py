@@ -32,8 +32,8 @@ def raise_all(
     # With no answer on standard input, nvpmodel declines a switch that would reboot.
     if mode != before and context.attempt([NVPMODEL, "-m", str(mode)]).code:
         notes.append("Stayed in power mode {}: nvpmodel would not switch to {}.".format(before, mode))
-    if os.path.exists(STORED):
-        context.run(["bash", SCRIPT])
+    if os.path.exists(STORED) and context.attempt(["bash", SCRIPT]).code:
+        notes.append("{} failed; going on with the clocks as they are.".format(script))
     return {"note": " ".join(notes)} if notes else {}
 
 

@@ -88,22 +88,30 @@ class Context:
             self.log(outcome.output)
         return self._output_of(outcome, argv, failure)
 
-    def fetch(self, argv: "list[str]", failure: "Failure | None" = None, **options: Any) -> str:
-        """Like `run`, but try again after a network fault."""
+    def persist(self, argv: "list[str]", **options: Any) -> Outcome:
+        """Like `attempt`, but try again after a network fault."""
         outcome = self.attempt(argv, **options)
         for seconds in RETRY_SECONDS:
-            if not outcome.code or not any(fault in outcome.output for fault in PASSING_FAULTS):
+            if not is_network_fault(outcome):
                 break
             self.log("The network failed; trying again in {} s.".format(seconds))
             self.sleep(seconds)
             outcome = self.attempt(argv, **options)
-        return self._output_of(outcome, argv, failure)
+        return outcome
+
+    def fetch(self, argv: "list[str]", failure: "Failure | None" = None, **options: Any) -> str:
+        """Like `run`, but try again after a network fault."""
+        return self._output_of(self.persist(argv, **options), argv, failure)
 
     @staticmethod
     def _output_of(outcome: Outcome, argv: "list[str]", failure: "Failure | None") -> str:
         if outcome.code:
             raise failure or Failure("{} exited with {}.".format(os.path.basename(argv[0]), outcome.code))
         return str(outcome.output)
+
+
+def is_network_fault(outcome: Outcome) -> bool:
+    return bool(outcome.code) and any(fault in outcome.output for fault in PASSING_FAULTS)
 
 
 def _encode(text: str) -> bytes:

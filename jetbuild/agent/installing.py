@@ -4,14 +4,15 @@ import os
 import tempfile
 from typing import Any
 
-from . import files, verifying
+from . import files, interpreters, layout, verifying
 from .context import Context
 from .failure import Failure
 from .pip import ENV, Pip
 
 # The user chose this interpreter, so PEP 668's guard is lifted; apt's own files are never touched.
-INSTALL_ENV = {"PIP_BREAK_SYSTEM_PACKAGES": "1"}
-INSTALL = ["install", "--no-index", "--no-deps", "--force-reinstall"]
+# Without the job's mark, a cancel waits for pip: killed midway, it would leave neither version.
+INSTALL_ENV = {"PIP_BREAK_SYSTEM_PACKAGES": "1", layout.JOB_MARK: ""}
+INSTALL = ["install", "--no-index", "--no-deps"]
 
 
 def stage(
@@ -46,7 +47,7 @@ def stage(
 
 def for_user(context: Context, setup: "dict[str, Any]", user_site: bool) -> None:
     pip = Pip(context, setup)
-    argv = pip.command() + INSTALL + (["--user"] if user_site else [])
+    argv = pip.command() + INSTALL + ["--force-reinstall"] + (["--user"] if user_site else [])
     context.run(argv + sorted(context.results["installing.stage"]), env=dict(pip.env, **INSTALL_ENV))
     os.sync()
 
@@ -61,5 +62,23 @@ def system_wide(context: Context, setup: "dict[str, Any]", key: str) -> None:
         wheels = files.checked_copies(
             context.results["installing.stage"], files.fresh_dir(os.path.join(folder, key))
         )
-        context.run([setup["python"], "-I", pip + "/pip", *INSTALL, *wheels], env=dict(ENV, **INSTALL_ENV))
+        locations = _locations(setup)
+        for wheel in wheels:
+            present = locations.get(interpreters.canonical(os.path.basename(wheel).split("-")[0]), "")
+            # Only Debian's own pip knows not to uninstall what apt put in /usr/lib.
+            how = "--ignore-installed" if present.startswith("/usr/lib/") else "--force-reinstall"
+            argv = [setup["python"], "-I", pip + "/pip", *INSTALL, how, wheel]
+            # With no way to be cancelled between a package and its requirements.
+            Context(context.write, context.env).run(argv, env=dict(ENV, **INSTALL_ENV))
     os.sync()
+
+
+def remove_user_copy(context: Context, setup: "dict[str, Any]", distribution: str) -> None:
+    """A copy in the user's site would hide the one just installed system-wide."""
+    if _locations(setup).get(distribution, "").startswith(os.path.expanduser("~/.local/")):
+        pip = Pip(context, setup)
+        context.run([*pip.command(), "uninstall", "--yes", distribution], env=dict(pip.env, **INSTALL_ENV))
+
+
+def _locations(setup: "dict[str, Any]") -> "dict[str, str]":
+    return dict((interpreters.describe(setup["python"]) or {}).get("locations", {}))

@@ -45,9 +45,15 @@ def describe(name: str) -> "dict[str, Any] | None":
     path = locate(name)
     if not path:
         return None
+    # The same for the probe and for the job, whatever the user's shell has set.
+    env = {"HOME": os.path.expanduser("~"), "PATH": layout.SYSTEM_PATH, "LC_ALL": layout.LOCALE}
     try:
         output = subprocess.check_output(
-            [path, "-B", "-E", "-c", _DESCRIBE], cwd="/", stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            [path, "-B", "-c", _DESCRIBE],
+            cwd="/",
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
         )
         found = dict(json.loads(output.decode().splitlines()[-1]))
     except (OSError, subprocess.CalledProcessError, ValueError, IndexError):

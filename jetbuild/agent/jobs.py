@@ -15,6 +15,8 @@ from .failure import Failure
 
 FORMAT = 1
 KEPT_JOBS = 10
+CANCEL = signal.SIGINT
+SHUTDOWN = (signal.SIGTERM, signal.SIGHUP)  # what systemd sends to a login session
 
 
 def folder(job: str, *parts: str) -> str:
@@ -91,19 +93,22 @@ def cancel() -> "dict[str, Any]":
     record = current()
     if not record or record["state"] != "running":
         return {}
-    os.kill(record["pid"], signal.SIGTERM)
-    for _ in range(3000):
+    for tick in range(3000):
         if status(record["id"])["state"] != "running":
             return status(record["id"])
+        # Repeated, since a command that was just starting escapes the first.
+        if tick % 20 == 0:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(record["pid"], CANCEL)
         time.sleep(0.1)
     raise Failure(
         "The job is still finishing a step that must not be cut short.", "It stops after that step."
     )
 
 
-def kill_strays() -> None:
-    """End every process that a job of this user started."""
-    mark = "{}={}\0".format(layout.JOB_MARK, layout.state())
+def kill_strays(home: str = "~") -> None:
+    """End every process that a job of the user with this home started."""
+    mark = "{}={}\0".format(layout.JOB_MARK, layout.state(home=home))
     # Again and again, since a dying make may start one more compiler.
     for _ in range(100):
         pids = [name for name in os.listdir("/proc") if name.isdigit() and int(name) != os.getpid()]

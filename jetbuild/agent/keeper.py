@@ -10,7 +10,7 @@ import signal
 import socket
 from typing import Any
 
-from . import changes, dispatch, layout
+from . import changes, dispatch, jobs, layout
 from .context import Context
 from .failure import Cancelled, Failure
 
@@ -26,9 +26,10 @@ def serve(spec: "dict[str, Any]", link: socket.socket, stop: int) -> None:
         send(log=data.decode("utf-8", "replace"))
 
     # At shutdown the supervisor gets the signal too, and our turn comes after its own.
-    signal.signal(signal.SIGTERM, lambda *_: None)
+    for number in jobs.SHUTDOWN:
+        signal.signal(number, lambda *_: None)
     env = {key: value for key, value in spec["env"].items() if key.lower().endswith("_proxy")}
-    env.update(PATH=layout.SYSTEM_PATH, HOME="/root", LC_ALL="C.UTF-8")
+    env.update(PATH=layout.SYSTEM_PATH, HOME="/root", LC_ALL=layout.LOCALE)
     actions = [action for step in spec["steps"] for action in step["actions"]]
     allowed = {str(index): action for index, action in enumerate(actions) if action["root"]}
     try:
@@ -47,6 +48,8 @@ def serve(spec: "dict[str, Any]", link: socket.socket, stop: int) -> None:
             except Exception as error:
                 send(failure=Failure.of(error).as_dict())
     finally:
+        # A killed supervisor leaves its compilers, whose pages the swap file could not give back.
+        jobs.kill_strays(spec["home"])
         changes.undo(Context(write, env))
 
 

@@ -1,26 +1,21 @@
 """Start a job, detached from the connection and alone on the board."""
 
 import contextlib
-import fcntl
 import json
 import os
 import pwd
 import socket
-import time
 from typing import Any
 
-from . import keeper, layout, supervisor
+from . import board_lock, jobs, keeper, layout, supervisor
 from .failure import Failure
-
-LOCK_WAIT_SECONDS = 8
 
 
 def start(spec: "dict[str, Any]") -> "dict[str, Any]":
     """Give the new job's number, or none if the board is busy."""
     os.umask(0o022)
     os.chdir("/")
-    lock = _lock_board()
-    if lock is None:
+    if not board_lock.take():
         return {"job": None}
     reader, writer = os.pipe()
     if os.fork() == 0:
@@ -36,19 +31,6 @@ def start(spec: "dict[str, Any]") -> "dict[str, Any]":
     if "cause" in answer:
         raise Failure(**answer)
     return dict(answer)
-
-
-def _lock_board() -> "int | None":
-    with contextlib.suppress(FileExistsError):
-        os.close(os.open(layout.BOARD_LOCK, os.O_CREAT | os.O_EXCL, 0o644))
-    lock = os.open(layout.BOARD_LOCK, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-    # A job that has just ended may still be putting swap and clocks back.
-    for _ in range(LOCK_WAIT_SECONDS * 20):
-        with contextlib.suppress(BlockingIOError):
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            return lock
-        time.sleep(0.05)
-    return None
 
 
 def _detach() -> None:
@@ -75,12 +57,21 @@ def _run(spec: "dict[str, Any]", news: int) -> None:
         os.setgid(user.pw_gid)
         os.setuid(user.pw_uid)
     os.environ.clear()
-    os.environ.update(HOME=spec["home"], USER=spec["user"], LOGNAME=spec["user"], PATH=layout.SYSTEM_PATH)
+    os.environ.update(HOME=spec["home"], USER=spec["user"], LOGNAME=spec["user"])
+    os.environ.update(PATH=layout.SYSTEM_PATH, LC_ALL=layout.LOCALE)
+
+    def tell(answer: object) -> None:
+        with contextlib.suppress(BrokenPipeError):
+            os.write(news, json.dumps(answer).encode() + b"\n")
+
+    last = jobs.current()
+    if last and last["key"] == spec["key"] and last["id"] != spec.get("after", last["id"]):
+        tell({"job": None})  # another workstation ran this very job since ours was planned
+        return
     try:
         job = supervisor.Job(spec, link, stop, stopper)
     except OSError as error:
-        os.write(news, json.dumps(Failure.of(error).as_dict()).encode() + b"\n")
+        tell(Failure.of(error).as_dict())
         return
-    with contextlib.suppress(BrokenPipeError):
-        os.write(news, json.dumps({"job": job.number}).encode() + b"\n")
+    tell({"job": job.number})
     job.run()

@@ -3,6 +3,8 @@
 import os
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# In the C locale, Python before 3.7 cannot open a file whose name is not ASCII.
+LOCALE = "C.UTF-8"
 ROOT_STATE = "/var/lib/jetbuild"
 JOURNAL = ROOT_STATE + "/changes.json"
 BOARD_LOCK = "/run/lock/jetbuild.lock"
@@ -11,8 +13,8 @@ DEFAULT_WORK_DIR = "~/.cache/jetbuild"
 JOB_MARK = "JETBUILD_JOB"
 
 
-def state(*parts: str) -> str:
-    return os.path.join(os.path.expanduser("~/.local/state/jetbuild"), *parts)
+def state(*parts: str, home: str = "~") -> str:
+    return os.path.join(os.path.expanduser(home), ".local/state/jetbuild", *parts)
 
 
 def work_dir(chosen: "str | None") -> str:

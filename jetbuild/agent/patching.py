@@ -37,8 +37,9 @@ def _apply_one(context: Context, tree: str, patch: "dict[str, str]") -> None:
     git = ["git", "apply", "--unidiff-zero", "--whitespace=nowarn", file]
     forward = context.attempt([*git, "--check"], **options)
     reverses = not context.attempt([*git, "--check", "--reverse"], **options).code
+    counts = context.attempt([*git, "--numstat"], **options).output
     # A patch that only adds lines fits again once applied; one that only removes them reverses at any time.
-    if reverses and (forward.code or not re.search(r"^-(?!-- )", patch["text"], re.MULTILINE)):
+    if reverses and (forward.code or not re.search(r"^\d+\t[1-9]", counts, re.MULTILINE)):
         context.log("{} is already applied.".format(patch["name"]))
         return
     if forward.code:

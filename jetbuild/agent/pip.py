@@ -34,7 +34,15 @@ class Pip:
             os.makedirs(folder, exist_ok=True)
 
     def command(self) -> "list[str]":
-        return [self.setup["python"], self.pinned(self.setup["pip"]) + "/pip"]
+        # Run from its wheel, pip is compiled anew each time, which takes a board several seconds.
+        wheel = self.pinned(self.setup["pip"])
+        folder = os.path.join(self.env["PIP_CACHE_DIR"], self.setup["pip"]["sha256"][:12])
+        if not os.path.isdir(folder):
+            with zipfile.ZipFile(wheel) as archive:
+                archive.extractall(files.fresh_dir(folder + ".new"))
+            os.sync()
+            os.rename(folder + ".new", folder)
+        return [self.setup["python"], folder + "/pip"]
 
     def pinned(self, pin: "dict[str, Any]") -> str:
         """The path of a pinned wheel, downloaded if need be."""

@@ -26,7 +26,7 @@ class Job:
         self.log = open(jobs.folder(self.number, "log"), "ab", buffering=0)  # noqa: SIM115
         # Held for life: it tells a running job from one that a power cut ended.
         fcntl.flock(self.log, fcntl.LOCK_EX)
-        env = dict(os.environ, LC_ALL="C.UTF-8", **spec["env"])
+        env = dict(os.environ, **spec["env"])
         env[layout.JOB_MARK] = layout.state()
         self.context = Context(self._write, env, stop)
         self.memory = machine.Memory()
@@ -44,7 +44,9 @@ class Job:
             "peak_memory_mb": 0,
             "step_offset": 0,
         }
-        signal.signal(signal.SIGTERM, self._cancel)
+        self.stopped_as = None  # type: str | None
+        for number in (jobs.CANCEL, *jobs.SHUTDOWN):
+            signal.signal(number, self._stop)
         self._save(durable=True)
 
     def run(self) -> None:
@@ -63,8 +65,8 @@ class Job:
         try:
             work()
         except Cancelled:
-            self.context.log("The job was cancelled.")
-            return {"state": "cancelled"}
+            self.context.log("The job was {}.".format(self.stopped_as))
+            return {"state": self.stopped_as}
         except Exception as error:
             if not isinstance(error, (Failure, OSError)):
                 self.context.log(traceback.format_exc())
@@ -94,7 +96,8 @@ class Job:
                 index += 1
             shown["ended"] = time.time()
 
-    def _cancel(self, *_: object) -> None:
+    def _stop(self, number: int, _: object) -> None:
+        self.stopped_as = self.stopped_as or ("cancelled" if number == jobs.CANCEL else "interrupted")
         os.write(self.stopper, b".")
         jobs.kill_strays()
 
@@ -112,10 +115,8 @@ class Job:
                 self.record.update(now, peak_memory_mb=max(used, self.record["peak_memory_mb"]))
             if tick % SAMPLE_SECONDS == 0:
                 now.update(time=round(time.time(), 1), compiles=self.context.status.get("compiles", 0))
-                with (
-                    contextlib.suppress(OSError),
-                    open(jobs.folder(self.number, "samples.jsonl"), "a") as file,
-                ):
+                samples = jobs.folder(self.number, "samples.jsonl")
+                with contextlib.suppress(OSError), open(samples, "a") as file:
                     file.write(json.dumps(now) + "\n")
             self._save()
             time.sleep(1)

@@ -35,11 +35,26 @@ def _create(context: Context, path: str, size_mb: int) -> None:
     handle = "/proc/{}/fd/{}".format(os.getpid(), descriptor)
     try:
         os.posix_fallocate(descriptor, 0, size_mb << 20)
-        context.run(["mkswap", handle])
-        _call("swapon", handle, 0)
+        try:
+            _swap_to(context, handle)
+        except OSError as error:
+            if error.errno != errno.EINVAL:
+                raise
+            # Before Linux 4.18, XFS takes blocks that were reserved but never written for holes.
+            for _ in range(size_mb):
+                context.sleep(0)
+                os.write(descriptor, bytes(1 << 20))
+            os.fsync(descriptor)
+            _swap_to(context, handle)
     finally:
         os.close(descriptor)
     context.log("Swapping to {} ({} MB).".format(path, size_mb))
+
+
+def _swap_to(context: Context, path: str) -> None:
+    if context.attempt(["mkswap", path]).code:
+        raise OSError(errno.EIO, "mkswap failed")
+    _call("swapon", path, 0)
 
 
 def undo(context: Context, path: str) -> None:

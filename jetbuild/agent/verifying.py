@@ -53,7 +53,7 @@ def installed(
             "sha256": stamp["sha256"],
             "fingerprint": interpreters.fingerprint(metadata),
             "task": task,
-            "system_wide": metadata.startswith("/usr/"),
+            "system_wide": "installing.system_wide" in context.results,
         }
         files.write_json(layout.state("installed.json"), {"format": FORMAT, "pythons": pythons})
     return {"note": "{} imports and passed {} checks.".format(task["module"], len(task["checks"]))}

@@ -142,6 +142,7 @@ class Facts(Record):
     memory_mb: int
     kernel_can_swap: bool = True
     disk_swap_mb: int = 0
+    own_swap_mb: int = 0  # the part of it that jetbuild added
     power_modes: list[PowerMode] = []
     power_mode: int | None = None
     clock_script: str | None = None

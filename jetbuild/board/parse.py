@@ -19,6 +19,8 @@ def parse_report(host: str, report: dict[str, Any], now: float) -> Facts:
     modes, default_mode = power_modes(report["nvpmodel_conf"] if report["has_nvpmodel"] else "")
     mode = _find(r"pmode:(\d+)", report["nvpmodel_status"])
     cuda = report["cuda"] or {}
+    swaps = _disk_swaps(report["swaps"])
+    own_swap = report["changes"].get("swap", {}).get("details", {}).get("path")
     return Facts(
         host=host,
         model=model,
@@ -32,7 +34,8 @@ def parse_report(host: str, report: dict[str, Any], now: float) -> Facts:
         gcc=_find(r"\) (\d+\.\d+\.\d+)", report["gcc"]),
         cmake=_find(r"version (\d+\.\d+\.\d+)", report["cmake"]),
         kernel_can_swap=bool(report["swaps"]),
-        disk_swap_mb=_disk_swap_mb(report["swaps"]),
+        disk_swap_mb=sum(swaps.values()) // 1024,
+        own_swap_mb=swaps.get(own_swap, 0) // 1024,
         power_modes=modes,
         power_mode=int(mode) if mode and modes else default_mode,
         clock_skew=report["time"] - now,
@@ -85,7 +88,7 @@ def _debs(listing: str) -> dict[str, str]:
     return installed
 
 
-def _disk_swap_mb(swaps: str) -> int:
+def _disk_swaps(swaps: str) -> dict[str, int]:
+    """The size in kB of each swap area. zram is left out, as it lives in the very memory that is short."""
     rows = [line.split() for line in swaps.splitlines()[1:]]
-    # zram lives in the very memory that is short.
-    return sum(int(row[-3]) for row in rows if not row[0].startswith("/dev/zram")) // 1024
+    return {row[0].replace("\\040", " "): int(row[-3]) for row in rows if not row[0].startswith("/dev/zram")}

@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 
 from pydantic import ValidationError
 
+from jetbuild.agent.layout import LOCALE
 from jetbuild.board.facts import Facts, JobStatus
 from jetbuild.board.parse import parse_report
 from jetbuild.config.options import Options
@@ -76,7 +77,10 @@ class Board:
             stdin.seek(0)
             stream: Any = stdin
             result = self.transport.run(
-                [AGENT_PYTHON, "-IB", "-c", loader], stdin=stream, stdout=stdout, sudo=sudo
+                ["env", f"LC_ALL={LOCALE}", AGENT_PYTHON, "-IB", "-c", loader],
+                stdin=stream,
+                stdout=stdout,
+                sudo=sudo,
             )
         if result.code == 127:
             raise Refused(f"There is no {AGENT_PYTHON}.", "Install it with `sudo apt-get install python3`.")

@@ -60,13 +60,18 @@ def run(
     number = None if job else _start(board, plan, watcher, env or {})
     if number is None:
         job = job or board.job()
-        if not job or job.key != plan.key or job.state not in ("running", "done"):
+        is_old = job and job.state != "running" and job.id == _last_seen(plan)
+        if not job or job.key != plan.key or is_old:
             raise busy(job)
         number = job.id
         watcher.say(f"attached to the running job: {job.title}")
     if detach:
         return None
     return finish(board, number, watcher, patience)
+
+
+def _last_seen(plan: Plan) -> str | None:
+    return plan.facts.job.id if plan.facts.job else None
 
 
 def _start(board: Board, plan: Plan, watcher: Watcher, env: dict[str, str]) -> str | None:
@@ -78,6 +83,7 @@ def _start(board: Board, plan: Plan, watcher: Watcher, env: dict[str, str]) -> s
     spec: dict[str, Any] = {
         "key": plan.key,
         "title": plan.title,
+        "after": _last_seen(plan),
         "user": plan.facts.user,
         "home": plan.facts.home,
         "root": root,

@@ -4,12 +4,16 @@ from jetbuild.board.facts import Facts, PowerMode
 from jetbuild.steps.model import Action, Step
 
 
+def _speed(mode: PowerMode) -> tuple[int, int, bool, int]:
+    return mode.cores, mode.cpu_khz, "MAXN" in mode.name, mode.id
+
+
 def fastest_mode(facts: Facts) -> PowerMode | None:
     present = next((mode for mode in facts.power_modes if mode.id == facts.power_mode), None)
     if present is None:
         return None
     reachable = [mode for mode in facts.power_modes if mode.gpu_mask == present.gpu_mask]
-    return max(reachable, key=lambda mode: (mode.cores, mode.cpu_khz, "MAXN" in mode.name, mode.id))
+    return max(reachable, key=_speed)
 
 
 def step(facts: Facts, keep: bool = False) -> Step | None:
@@ -23,7 +27,10 @@ def step(facts: Facts, keep: bool = False) -> Step | None:
     # After a job that was cut short, the fast mode is the present one but must be set again.
     mode = best if raised else switch
     arguments = {"mode": mode and mode.id, "script": facts.clock_script, "user": facts.user, "keep": keep}
-    return Step("clocks", " and ".join(parts), [Action("clocks.raise_all", arguments, root=True)])
+    title = " and ".join(parts)
+    if best and (top := max(facts.power_modes, key=_speed)) != best:
+        title += f" (power mode {top.name} is faster, but needs a reboot)"
+    return Step("clocks", title, [Action("clocks.raise_all", arguments, root=True)])
 
 
 def set_time(facts: Facts) -> Step:

@@ -1,5 +1,6 @@
 """The source tree and its patches."""
 
+import re
 from typing import Any
 
 from jetbuild.config.recipe import Recipe
@@ -17,7 +18,13 @@ def identity(recipe: Recipe) -> dict[str, Any]:
 
 def patch_hashes(recipe: Recipe) -> list[list[str]]:
     """Rewording a patch's header does not change the binary."""
-    return [[patch.name, digest(patch.text[max(patch.text.find("\n--- "), 0) :])] for patch in recipe.patches]
+    return [[patch.name, digest(_without_header("\n" + patch.text))] for patch in recipe.patches]
+
+
+def _without_header(text: str) -> str:
+    # A change of mode or name, or an empty file, has no `---` line.
+    first = re.search(r"\n(--- |diff --git .*\n(?!index |--- ))", text)
+    return text[first.start() :] if first else text
 
 
 def _tree_identity(recipe: Recipe) -> str:

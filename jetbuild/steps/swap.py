@@ -15,8 +15,15 @@ def missing_mb(facts: Facts, chosen_mb: int | None) -> int:
     if facts.memory_mb > SMALL_BOARD_MB and not chosen_mb:
         return 0
     wanted = chosen_mb or max(LEAST_MB, round((SMALL_BOARD_MB - facts.memory_mb) / 1024) * 1024)
+    others = facts.disk_swap_mb - facts.own_swap_mb
+    # A file left by a job that was cut short is about to be removed.
+    lasting = facts.disk_swap_mb if _is_kept(facts) else others
     # A swap area is a page smaller than its file.
-    return 0 if facts.disk_swap_mb >= wanted * 0.9 else wanted - facts.disk_swap_mb
+    return 0 if lasting >= wanted * 0.9 else wanted - others
+
+
+def _is_kept(facts: Facts) -> bool:
+    return "swap" in facts.changes and facts.changes["swap"].keep
 
 
 def place(facts: Facts, size_mb: int, build_mb: int) -> tuple[str, int] | None:
@@ -45,12 +52,8 @@ def obstacle(facts: Facts, chosen_mb: int | None, build_mb: int = 0) -> str | No
 def step(facts: Facts, chosen_mb: int | None, build_mb: int = 0, keep: bool = False) -> Step | None:
     size = missing_mb(facts, chosen_mb)
     found = place(facts, size, build_mb)
-    if (
-        not size
-        or not found
-        or not facts.kernel_can_swap
-        or ("swap" in facts.changes and facts.changes["swap"].keep)
-    ):
+    # A file that the user asked for is replaced only when they ask for a larger one.
+    if not size or not found or not facts.kernel_can_swap or (_is_kept(facts) and not keep):
         return None
     action = Action("swap.enable", {"path": found[0], "size_mb": found[1], "keep": keep}, root=True)
     return Step("swap", f"add {found[1]} MB of swap at {found[0]}", [action])

@@ -41,7 +41,7 @@ def package(lineage: Lineage, override: str | None = None) -> Package:
 
 def _remote(lineage: Lineage, own: Source, address: str) -> Package:
     url, _, fragment = address.partition("#")
-    if _TARBALL.search(url):
+    if _TARBALL.search(url) or fragment.startswith("sha256="):
         if not re.fullmatch(r"sha256=[0-9a-f]{64}", fragment):
             raise BadInput(
                 "A tarball's address needs its checksum.", f"Write it as {url}#sha256=HEX, or download it."

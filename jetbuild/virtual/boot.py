@@ -108,7 +108,8 @@ def _mount_sys(spec: Spec) -> None:
     for path, text in identity.sys_files(*jetpacks.look_up(spec.board, spec.jetpack)).items():
         (sys / path).parent.mkdir(parents=True, exist_ok=True)
         (sys / path).write_text(text)
-    _cover(sys / "devices/system/cpu/online", _cpu_list(spec.cpus()) + "\n")
+    for name in ("online", "present"):
+        _cover(sys / "devices/system/cpu" / name, _cpu_list(spec.cpus()) + "\n")
     # In the board's cgroup namespace, a new mount shows its own group as the top one.
     if ":memory:" in Path("/proc/self/cgroup").read_text():
         kernel.mount("cgroup", sys / "fs/cgroup/memory", "memory", kernel.READ_ONLY)
