@@ -1,96 +1,108 @@
-"""Bring one board, among others, to a verified install: build, wait for a builder, or install."""
+"""Bring boards to a verified install. Each builds, waits for a builder, or installs from the store."""
 
+from jetbuild.config.options import Options
 from jetbuild.errors import JetbuildError
 from jetbuild.fleet.turns import Rank, Turns
-from jetbuild.job import collecting, planning, running
+from jetbuild.job import collecting, planning, running, supplying
 from jetbuild.job.remote import Board
 from jetbuild.job.running import CutShort, Watcher
 from jetbuild.plan.ordering import Plan
 from jetbuild.store import wheels
+from jetbuild.transport.retry import retrying
 
 MOST_RESUMES = 3
+# Long enough for a reboot, after which another board had better take over.
+LAB_PATIENCE_SECONDS = 120
 
 
-def rank(plan: Plan) -> Rank:
-    """A board that builds already comes first, then one with a tree to resume, then the most capable."""
-    facts = plan.facts
-    has_tree = not any(step.name == "source" for step in plan.steps)
+def rank(board: Board, plan: Plan) -> Rank:
+    """First a board that builds already, then an idle one that can, then the best equipped."""
+    facts, job = plan.facts, running.running_job(plan)
     return (
-        bool(running.running_job(plan)),
-        has_tree,
-        not plan.scene or not plan.scene.options.offline,
+        0 if not job else 1 if job.title.startswith(("build", "gather")) else -1,
+        not plan.refusals,
+        not any(step.name == "source" for step in plan.steps),
         facts.cores,
         facts.memory_mb,
+        not supplying.is_offline(board, plan),
     )
 
 
-def build(board: Board, turns: Turns, watcher: Watcher, detach: bool = False) -> None:
-    try:
-        _build(board, turns, watcher, detach)
-    finally:
-        turns.withdraw(board.name)
+class Crew:
+    """The boards of one run."""
 
+    def __init__(
+        self, boards: list[Board], turns: Turns, patience: float | None = None, detach: bool = False
+    ) -> None:
+        self.boards, self.turns, self.detach = boards, turns, detach
+        self.patience = patience or (LAB_PATIENCE_SECONDS if len(boards) > 1 else running.PATIENCE_SECONDS)
 
-def _build(board: Board, turns: Turns, watcher: Watcher, detach: bool) -> None:
-    changed, resumes = False, 0
-    while True:
-        plan = _plan(board, watcher)
-        assert plan.scene is not None
-        if not plan.steps and not running.running_job(plan):
-            plan.check()
-            installed = ", ".join(target.recipe.title for target in plan.scene.targets)
-            watcher.say(
-                f"done: {installed} installed and verified"
-                if changed
-                else f"nothing to do: {installed} already installed and verified"
-            )
-            return
-        if changed:
-            left = ", ".join(step.name for step in plan.steps)
-            raise JetbuildError(
-                f"The job ended well, yet these steps are still needed: {left}.", "See `jetbuild plan`."
-            )
+    def build_and_tell(self, board: Board, watcher: Watcher) -> None:
         try:
-            changed = _take_turn(board, plan, turns, watcher, detach)
-        except CutShort:
-            resumes += 1
-            if resumes > MOST_RESUMES:
-                raise
-            watcher.say("the job was cut short, by a reboot perhaps; resuming it")
-        if changed and detach:
+            plan, changed = self._build(board, watcher, board.options, keep_wheels=False)
+        finally:
+            self.turns.withdraw(board.name)
+        packages = plan.title.removeprefix("build ")
+        if changed and self.detach:
             watcher.say("the job runs on the board; run the same command without --detach to attach")
-            return
+        elif changed:
+            watcher.say(f"done: {packages} installed and verified")
+        else:
+            watcher.say(f"nothing to do: {packages} already installed and verified")
+
+    def build(self, board: Board, watcher: Watcher, options: Options, keep_wheels: bool) -> Plan:
+        """Gives the last, empty plan. With `keep_wheels`, an install whose wheel is lost does not count."""
+        return self._build(board, watcher, options, keep_wheels)[0]
+
+    def run(self, board: Board, plan: Plan, watcher: Watcher) -> None:
+        supplying.run(board, plan, watcher, self.detach, self.patience)
+
+    def _build(
+        self, board: Board, watcher: Watcher, options: Options, keep_wheels: bool
+    ) -> tuple[Plan, bool]:
+        def look() -> Plan:
+            facts = planning.probe(board)
+            planning.guard_local(board, facts)
+            plan = planning.plan_for(facts, options, keep_wheels=keep_wheels)
+            assert plan.scene is not None
+            stored = collecting.collect(board, plan.scene)
+            for name in stored:
+                watcher.say(f"stored {name}")
+            return planning.plan_for(facts, options, keep_wheels=keep_wheels) if stored else plan
+
+        resumes, plan = 0, look()
+        while plan.steps or plan.refusals or self._attaches(plan):
+            assert plan.scene is not None
+            if running.running_job(plan) and not self._attaches(plan):
+                raise running.busy(plan.facts.job)
+            keys = frozenset(() if self.detach else (target.key for target in plan.scene.builds))
+            try:
+                with self.turns.turn(
+                    board.name, keys, rank(board, plan) if keys else (), wheels.find, watcher
+                ) as elected:
+                    if elected:
+                        self.run(board, plan, watcher)
+                        # Looking again stores the wheel, before the others wake.
+                        return (plan if self.detach else _finished(look())), True
+            except CutShort:
+                resumes += 1
+                if resumes > MOST_RESUMES:
+                    raise
+                watcher.say("the job was cut short, by a reboot perhaps; resuming it")
+            plan = retrying(self.patience)(look)  # the board may be on its way down
+        return plan, bool(resumes)
+
+    @staticmethod
+    def _attaches(plan: Plan) -> bool:
+        job = running.running_job(plan)
+        return bool(job and job.key == plan.key)
 
 
-def _plan(board: Board, watcher: Watcher) -> Plan:
-    facts = planning.probe(board)
-    planning.guard_local(board, facts)
-    plan = planning.plan_for(facts, board.options)
-    assert plan.scene is not None
-    for name in collecting.collect(board, plan.scene):
-        watcher.say(f"stored {name}")
+def _finished(plan: Plan) -> Plan:
+    plan.check()
+    if plan.steps:
+        left = ", ".join(step.name for step in plan.steps)
+        raise JetbuildError(
+            f"The job ended well, yet these steps are still needed: {left}.", "Run this again."
+        )
     return plan
-
-
-def _take_turn(board: Board, plan: Plan, turns: Turns, watcher: Watcher, detach: bool) -> bool:
-    """False if another board has built something meanwhile, so that the plan is out of date."""
-    assert plan.scene is not None
-    job = running.running_job(plan)
-    if job and job.key != plan.key:
-        raise running.busy(job)
-    keys = frozenset(target.key for target in plan.scene.builds)
-    if not keys or detach:
-        turns.withdraw(board.name)
-        running.run(board, plan, watcher, detach=detach)
-        return True
-    with turns.turn(
-        board.name,
-        keys,
-        rank(plan),
-        wheels.find,
-        lambda other: watcher.say(f"waiting for the wheel from {other}"),
-    ) as elected:
-        if elected:
-            running.run(board, plan, watcher)
-            _plan(board, watcher)  # stores the wheel before the others wake
-        return elected

@@ -22,8 +22,6 @@ def on_each(boards: Sequence[Board], work: Callable[[Board], T]) -> list[T | Jet
             outcomes[index] = JetbuildError(f"On this machine: {error}")
         except Exception as error:
             outcomes[index] = error
-        finally:
-            boards[index].transport.close()
 
     if len(boards) == 1:
         attempt(0)  # here, so that Ctrl-C reaches a password prompt
@@ -36,6 +34,8 @@ def on_each(boards: Sequence[Board], work: Callable[[Board], T]) -> list[T | Jet
             thread.start()
         for thread in threads:
             thread.join()
+    for board in boards:  # only now, since one board may fetch files from another that is done
+        board.transport.close()
     results: list[T | JetbuildError] = []
     for index in range(len(boards)):
         outcome = outcomes[index]

@@ -1,13 +1,37 @@
 """From --host, --lab and --group to boards."""
 
+from pathlib import Path
+
+from jetbuild.config import lab as lab_file
+from jetbuild.config.lab import Lab
 from jetbuild.config.options import Options
+from jetbuild.errors import BadInput
 from jetbuild.job.remote import Board
 from jetbuild.transport import connect
 
 
+def find_lab(path: str | None, required: bool = False) -> Lab | None:
+    if path or lab_file.DEFAULT_PATH.exists():
+        return lab_file.load(Path(path).expanduser() if path else lab_file.DEFAULT_PATH)
+    if required:
+        raise BadInput(
+            "There is no lab.toml in this folder.",
+            "Write one with `jetbuild init --host BOARD`, or pass --lab.",
+        )
+    return None
+
+
 def select(
-    hosts: list[str], groups: list[str], lab: str | None, options: Options, whole_lab: bool
+    hosts: list[str], groups: list[str], lab: Lab | None, flags: Options, whole_lab: bool
 ) -> list[Board]:
-    if not hosts:
-        return [Board(connect(None), options, implied=True)]
-    return [Board(connect(host), options) for host in dict.fromkeys(hosts)]
+    """Flags override the lab file. With nothing named: the whole lab if asked for, else this machine."""
+    members = lab.members if lab else {}
+    names = [*hosts, *(member.name for group in groups if lab for member in lab.in_group(group))]
+    if not names and not (lab and whole_lab):
+        return [Board(connect(None), flags, implied=True)]
+    return [
+        Board(connect(members[name].host, name), flags.over(members[name].options))
+        if name in members
+        else Board(connect(name), flags)
+        for name in dict.fromkeys(names or members)
+    ]

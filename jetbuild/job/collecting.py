@@ -1,12 +1,12 @@
-"""Bring a board's verified wheels, and what its governor learned, home to the store."""
+"""Bring home a board's verified wheels, the tools that made them and what its governor learned."""
 
 import time
 
 from jetbuild.job.remote import Board
 from jetbuild.plan import keys
-from jetbuild.steps import compiling
-from jetbuild.steps.model import Scene
-from jetbuild.store import wheels
+from jetbuild.steps import cmake, compiling, deps
+from jetbuild.steps.model import Scene, Target, Upload
+from jetbuild.store import downloads, wheels
 
 
 def collect(board: Board, scene: Scene) -> list[str]:
@@ -18,6 +18,16 @@ def collect(board: Board, scene: Scene) -> list[str]:
             continue
         folder = scene.path("wheels", target.key)
         board.bring_home(folder, stamp.file, stamp.sha256)
+        tools = _collect_tools(board, scene, target)
+        learned = board.call("files.read_json", path=f"{folder}/memory.json").get("peaks", {})
+        wheels.save_peaks(
+            compiling.peaks_name(target), {n: peak for n, peak in learned.items() if isinstance(peak, int)}
+        )
+        debs = {
+            name: version
+            for name in deps.build_debs(scene, [target])
+            if (version := scene.facts.debs.get(name))
+        }
         entry = wheels.Entry(
             key=target.key,
             kind=keys.kind(target.inputs),
@@ -25,14 +35,40 @@ def collect(board: Board, scene: Scene) -> list[str]:
             profile=target.recipe.lineage.name,
             wheel=stamp,
             inputs=target.inputs,
+            built_with=dict(sorted((debs | tools).items())),
             built_on=board.name,
             stored_at=time.time(),
         )
         wheels.add(entry)
-        learned = board.call("files.read_json", path=f"{folder}/memory.json").get("peaks", {})
-        wheels.save_peaks(
-            compiling.peaks_name(target),
-            {name: peak for name, peak in learned.items() if isinstance(peak, int)},
-        )
         names.append(stamp.file)
     return names
+
+
+def _tool_names(scene: Scene, target: Target) -> list[str]:
+    version = cmake.pinned_version(scene, target) if target.origin != "store" else None
+    return [deps.python_folder_name(scene, target), *([f"cmake-{version}"] if version else [])]
+
+
+def _label(scene: Scene, tool: str) -> list[str]:
+    return [scene.facts.os, scene.facts.arch, scene.tools.python.minor, tool]
+
+
+def _collect_tools(board: Board, scene: Scene, target: Target) -> dict[str, str]:
+    """Give the version of each Python package that the build had."""
+    versions: dict[str, str] = {}
+    for tool in _tool_names(scene, target):
+        stamp = scene.facts.work.tools.get(tool)
+        hashes = {name: sha256 for name, sha256 in (stamp.files if stamp else {}).items() if "-" in name}
+        versions |= {f"python:{name.split('-')[0].lower()}": name.split("-")[1] for name in hashes}
+        if hashes and set(hashes) <= set(scene.facts.work.files):
+            for name, sha256 in hashes.items():
+                board.bring_home(scene.path("files"), name, sha256)
+            downloads.remember(_label(scene, tool), hashes)
+    return versions
+
+
+def kit(scene: Scene) -> list[Upload]:
+    """The stored Python packages and tools that spare this board its downloads."""
+    tools = {tool for t in scene.targets if t.origin != "installed" for tool in _tool_names(scene, t)}
+    paths = {path for tool in tools for path in downloads.recall(_label(scene, tool))}
+    return [Upload(path, scene.path("files", path.name), path.parent.name) for path in sorted(paths)]

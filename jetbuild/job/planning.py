@@ -1,16 +1,18 @@
 """Gather what the pure planner needs: profiles, sources, stored wheels and memory figures."""
 
 from dataclasses import replace
+from functools import partial
 
 from jetbuild.board.facts import Facts
 from jetbuild.config import catalog
 from jetbuild.config.options import Options
 from jetbuild.config.recipe import Package
 from jetbuild.errors import JetbuildError, Refused
+from jetbuild.job import collecting
 from jetbuild.job.remote import Board
 from jetbuild.plan import choosing, ordering, toolchain
 from jetbuild.plan.ordering import Plan
-from jetbuild.plan.targets import FindWheel, make_scene
+from jetbuild.plan.targets import make_scene
 from jetbuild.steps import compiling, install
 from jetbuild.steps.model import Scene, StoredWheel
 from jetbuild.store import files, sources, wheels
@@ -27,42 +29,45 @@ def packages_for(facts: Facts, options: Options) -> list[Package]:
         main = catalog.load(options.profile)
     else:
         torches = catalog.shipped("torch")
-        installed = toolchain.stock_tools(facts, options).python.packages.get("torch")
-        present = choosing.matching(installed, torches)
-        if options.companions and installed and not options.source:
-            # The torch that is there stays, whoever built it.
-            return [
-                sources.package(catalog.companion(present or torches[-1], name))
-                for name in options.companions
-            ]
+        python = toolchain.stock_tools(facts, options).python
         main = choosing.newest(facts, options, torches)
+        if options.companions and "torch" in python.packages and not options.source:
+            # The torch that is there stays, whoever built it.
+            main = choosing.matching(python.packages["torch"], torches) or torches[-1]
+            key = make_scene(facts, options, [sources.package(main)]).targets[0].key
+            if "torch" not in python.receipts or python.receipts["torch"].key != key:
+                return [sources.package(catalog.companion(main, name)) for name in options.companions]
     companions = [catalog.companion(main, name) for name in dict.fromkeys(options.companions)]
     return [sources.package(main, options.source), *map(sources.package, companions)]
 
 
-def scene_for(
-    facts: Facts, options: Options, must_build: bool = False, find: FindWheel = wheels.find
-) -> Scene:
-    packages = packages_for(facts, options)
-    scene = make_scene(facts, options, packages, find, must_build)
+def keys_for(facts: Facts, options: Options) -> list[str]:
+    return [target.key for target in make_scene(facts, options, packages_for(facts, options)).targets]
+
+
+def scene_for(facts: Facts, options: Options, must_build: bool, keep_wheels: bool) -> Scene:
+    make = partial(
+        make_scene, facts, options, packages_for(facts, options), wheels.find, must_build, keep_wheels
+    )
+    scene = make()
     # Hashing a wheel takes a second, so it is done only for those about to be sent.
-    if not all(_is_sound(target.stored) for target in scene.targets if target.origin == "store"):
-        scene = make_scene(facts, options, packages, find, must_build)
+    if [target for target in scene.targets if target.origin == "store" and not _is_sound(target.stored)]:
+        scene = make()
     targets = [
         replace(t, peaks=catalog.peaks(t.recipe.lineage) | wheels.peaks(compiling.peaks_name(t)))
         if t.origin == "build"
         else t
         for t in scene.targets
     ]
-    return replace(scene, targets=targets)
+    return replace(scene, targets=targets, kit=collecting.kit(scene))
 
 
 def _is_sound(stored: StoredWheel | None) -> bool:
     return bool(stored and files.find(stored.stamp.sha256, stored.stamp.file))
 
 
-def plan_for(facts: Facts, options: Options, task: str = "build") -> Plan:
-    return with_advice(ordering.for_task(scene_for(facts, options, must_build=task != "build"), task))
+def plan_for(facts: Facts, options: Options, task: str = "build", keep_wheels: bool = False) -> Plan:
+    return with_advice(ordering.for_task(scene_for(facts, options, task != "build", keep_wheels), task))
 
 
 def plan_alone(facts: Facts, options: Options, task: str) -> Plan:

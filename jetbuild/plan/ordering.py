@@ -85,10 +85,18 @@ def for_board(facts: Facts, options: Options, task: str) -> Plan:
 def for_task(scene: Scene, task: str) -> Plan:
     """`task` is `build`, or one of its steps that depends on the profile."""
     notes = [note for target in scene.targets for note in target.recipe.doubts + target.recipe.notes]
-    steps = [step for step in (_build(scene, notes) if task == "build" else _alone(scene, task)) if step]
+    steps = _build(scene, notes) if task == "build" else _alone(scene, task)
+    return finish(scene, task, steps, notes, _refusals(scene))
+
+
+def finish(
+    scene: Scene, task: str, wanted: list[Step | None], notes: list[str], refusals: list[Refusal]
+) -> Plan:
+    """Nothing is refused where there is nothing to do."""
+    steps = [step for step in wanted if step]
     if steps and scene.options.set_clock and rules.clock_is_wrong(scene.facts):
         steps.insert(0, clocks.set_time(scene.facts))
-    refusals = _refusals(scene) if steps else []
+    refusals = refusals if steps else []
     overridden = [refusal for refusal in refusals if refusal.forceable and scene.options.force]
     notes += [f"Forced: {refusal.reason}" for refusal in overridden]
     refusals = [refusal for refusal in refusals if refusal not in overridden]
@@ -147,5 +155,6 @@ def _build(scene: Scene, notes: list[str]) -> list[Step | None]:
         if target.origin == "build":
             steps.append(compiling.step(scene, target, swapless=bool(no_swap)))
         if target.origin != "installed":
-            steps += [install.step(scene, target), install.verify(scene, target)]
+            requirements = install.missing_requirements(scene, target)
+            steps += [install.step(scene, target, requirements), install.verify(scene, target)]
     return steps

@@ -19,7 +19,9 @@ def make_scene(
     packages: list[Package],
     find: FindWheel = lambda key: None,
     must_build: bool = False,
+    keep_wheels: bool = False,
 ) -> Scene:
+    """With `keep_wheels`, an install whose wheel is lost does not count."""
     tools = toolchain.choose_tools(facts, options, packages[0])
     python = tools.python
     torch_version = python.packages.get("torch")
@@ -43,7 +45,7 @@ def make_scene(
         )
         is_complete = all(within(python.packages.get(n), r.specifier) for n, r in recipe.pip_runtime.items())
         origin: Literal["installed", "board", "store", "build"]
-        if must_build:
+        if must_build or (keep_wheels and not stored and not (on_board and on_board.verified)):
             origin = "build"
         elif receipt and (receipt.key, receipt.system_wide) == (key, method == "system") and is_complete:
             origin = "installed"

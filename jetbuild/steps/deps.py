@@ -6,8 +6,8 @@ from jetbuild.steps.model import Action, Scene, Step, Target, digest
 SOURCE_TOOLS = ["git", "ca-certificates", "xz-utils"]
 
 
-def build_debs(scene: Scene) -> list[str]:
-    if not scene.builds:
+def build_debs(scene: Scene, builds: list[Target]) -> list[str]:
+    if not builds:
         return []
     names = ["g++", "gcc", "make", *SOURCE_TOOLS, "python3-pip", *scene.tools.apt_build]
     if not scene.tools.python.own_environment:
@@ -16,7 +16,7 @@ def build_debs(scene: Scene) -> list[str]:
         names.append("ccache")
     if cmake.from_apt(scene):
         names.append("cmake")
-    return names + [name for target in scene.builds for name in target.recipe.apt_build]
+    return names + [name for target in builds for name in target.recipe.apt_build]
 
 
 def runtime_debs(scene: Scene) -> list[str]:
@@ -41,10 +41,11 @@ def apt_actions(scene: Scene, names: list[str]) -> list[Action]:
 
 
 def step(scene: Scene) -> Step | None:
-    debs = build_debs(scene) + runtime_debs(scene)
+    debs = build_debs(scene, scene.builds) + runtime_debs(scene)
     setup = pins.pip_setup(scene)
     installs = any(target.origin != "installed" for target in scene.targets)
-    if installs and setup["pip"]["file"] not in scene.facts.work.files:
+    at_hand = [*scene.facts.work.files, *(upload.file.name for upload in scene.kit)]
+    if installs and setup["pip"]["file"] not in at_hand:
         debs += ["ca-certificates", "python3-pip"]  # only to fetch the pinned pip
     actions = apt_actions(scene, debs)
     parts = [f"apt: {' '.join(action.args['packages'])}" for action in actions]
@@ -54,4 +55,4 @@ def step(scene: Scene) -> Step | None:
             arguments = {"setup": setup, "folder": scene.path("tools", name), "requirements": wanted}
             actions.append(Action("pip.build_packages", arguments))
             parts.append(f"pip: {' '.join(wanted) or setup['pip']['requirement']}")
-    return Step("deps", "; ".join(parts), actions) if actions else None
+    return Step("deps", "; ".join(parts), actions, scene.kit) if actions else None

@@ -30,29 +30,37 @@ def missing_requirements(scene: Scene, target: Target) -> list[str]:
     ]
 
 
-def step(scene: Scene, target: Target) -> Step:
-    setup, output, python = pins.pip_setup(scene), scene.path("wheels", target.key), scene.tools.python
+def step(scene: Scene, target: Target, requirements: list[str], pip: dict[str, str] | None = None) -> Step:
+    """`pip` replaces the pinned pip, for a lock that was made with another."""
+    setup = pins.pip_setup(scene) | ({"pip": pip} if pip else {})
+    output, python = scene.path("wheels", target.key), scene.tools.python
     stored = target.stored if target.origin == "store" else None
     staging = {
         "setup": setup,
         "output": output,
         "stamp": stored and stored.stamp.model_dump(),
-        "requirements": missing_requirements(scene, target),
+        "requirements": requirements,
         "task": checks(scene, target.recipe),
     }
+    actions = [Action("installing.stage", staging)]
     if target.method == "system":
-        place, replace = (
-            "system-wide",
-            Action("installing.system_wide", {"setup": setup, "key": target.key}, root=True),
+        place = "system-wide"
+        actions.append(Action("installing.system_wide", {"setup": setup, "key": target.key}, root=True))
+        actions.append(
+            Action(
+                "installing.remove_user_copy", {"setup": setup, "distribution": target.recipe.distribution}
+            )
         )
     else:
         place = f"into {python.path}" if python.own_environment else f"for {scene.facts.user}"
-        replace = Action("installing.for_user", {"setup": setup, "user_site": not python.own_environment})
-    uploads = [Upload(stored.file, f"{output}/{stored.stamp.file}", stored.stamp.sha256)] if stored else []
+        actions.append(
+            Action("installing.for_user", {"setup": setup, "user_site": not python.own_environment})
+        )
+    wheel = [Upload(stored.file, f"{output}/{stored.stamp.file}", stored.stamp.sha256)] if stored else []
     title = (
         f"test {'the stored' if stored else 'the'} wheel of {target.recipe.title}, then install it {place}"
     )
-    return Step("install", title, [Action("installing.stage", staging), replace], uploads)
+    return Step("install", title, actions, wheel + scene.kit)
 
 
 def verify(scene: Scene, target: Target) -> Step:

@@ -87,6 +87,7 @@ class Scene:
     options: Options
     tools: Tools
     targets: list[Target]
+    kit: list[Upload] = field(default_factory=list)  # files from the store, in place of downloads
 
     @property
     def builds(self) -> list[Target]:

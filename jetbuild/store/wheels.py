@@ -26,6 +26,7 @@ class Entry(Record):
     profile: str
     wheel: WheelStamp
     inputs: dict[str, Any]
+    built_with: dict[str, str] = {}
     built_on: str
     stored_at: float
 

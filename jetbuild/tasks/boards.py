@@ -7,21 +7,31 @@ from typing import Any, TypeVar
 from invoke.context import Context
 
 from jetbuild.board.facts import Facts
+from jetbuild.config.lab import Lab
 from jetbuild.config.options import from_flags
 from jetbuild.errors import Interrupted, JetbuildError
 from jetbuild.fleet import parallel, selecting
-from jetbuild.job import planning, running
+from jetbuild.job import planning, supplying
 from jetbuild.job.remote import Board
 from jetbuild.plan.ordering import Plan
+from jetbuild.tasks.flags import WHERE
 from jetbuild.transport import prompts
 from jetbuild.ui.progress import BoardView, Display
 
 T = TypeVar("T")
 
 
-def chosen(flags: dict[str, Any], whole_lab: bool = False) -> list[Board]:
-    settings = {name: value for name, value in flags.items() if name not in ("host", "lab", "group")}
-    return selecting.select(flags["host"], flags["group"], flags["lab"], from_flags(**settings), whole_lab)
+def chosen(flags: dict[str, Any]) -> list[Board]:
+    """Only --lab means the whole lab here: a bare `build` must not start on every board."""
+    return with_lab(flags, whole_lab=bool(flags["lab"]))[1]
+
+
+def with_lab(
+    flags: dict[str, Any], required: bool = False, whole_lab: bool = True
+) -> tuple[Lab | None, list[Board]]:
+    options = from_flags(**{name: value for name, value in flags.items() if name not in WHERE.split()})
+    lab = selecting.find_lab(flags["lab"], required or bool(flags["group"]))
+    return lab, selecting.select(flags["host"], flags["group"], lab, options, whole_lab)
 
 
 def gather(boards: Sequence[Board], work: Callable[[Board], T], show: Callable[[list[T]], None]) -> list[T]:
@@ -67,7 +77,7 @@ def run_task(
             for step in plan.steps:
                 view.say(f"would run {step.name}: {step.title}")
         else:
-            running.run(board, plan, view)
+            supplying.run(board, plan, view)
             view.say("done")
 
     watch(chosen(flags), work)

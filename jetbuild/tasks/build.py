@@ -17,13 +17,12 @@ def build(context: Context, detach: bool = False, **flags: Any) -> None:
     """
     if context.config.run.dry:
         return _show_plans(flags)
-    from jetbuild.fleet import building
+    from jetbuild.fleet.building import Crew
     from jetbuild.fleet.turns import Turns
     from jetbuild.tasks import boards
 
     chosen = boards.chosen(flags)
-    turns = Turns([board.name for board in chosen])
-    boards.watch(chosen, lambda board, view: building.build(board, turns, view, detach))
+    boards.watch(chosen, Crew(chosen, Turns([board.name for board in chosen]), detach=detach).build_and_tell)
 
 
 @with_flags(

@@ -1,0 +1,118 @@
+"""The lab file: which boards there are, and what each should have."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from jetbuild.config import catalog
+from jetbuild.config.options import Options
+from jetbuild.config.profile import Name
+from jetbuild.config.toml_file import Model, nearest, read_toml, validate
+from jetbuild.errors import BadInput
+
+DEFAULT_PATH = Path("lab.toml")
+MAX_BOARDS = 1000
+
+
+class Settings(Options):
+    model_config = ConfigDict(populate_by_name=True)  # `companions` serves as well as `with`
+
+
+class Group(Settings):
+    boards: list[str] = []
+
+
+class Entry(Settings):
+    host: str | None = None  # by default the board's name
+    groups: list[Name] = []
+
+
+class LabFile(Model):
+    format: Literal[1] = 1
+    defaults: Settings = Settings()
+    groups: dict[Name, Group] = {}
+    boards: dict[Name, Entry] = Field(min_length=1, max_length=MAX_BOARDS)
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    host: str
+    groups: list[str]
+    options: Options  # with its paths made absolute
+    request: dict[str, Any]  # what it asks to have built, as the file words it
+
+
+@dataclass(frozen=True)
+class Lab:
+    path: Path
+    members: dict[str, Member]
+
+    @property
+    def lock_path(self) -> Path:
+        return self.path.with_suffix(".lock")
+
+    def in_group(self, group: str) -> list[Member]:
+        found = [member for member in self.members.values() if group in member.groups]
+        if not found:
+            known = [name for member in self.members.values() for name in member.groups]
+            fix = nearest(group, known) if known else 'Give boards a line like groups = ["arms"].'
+            raise BadInput(f"{self.path} has no boards in a group called {group!r}.", fix)
+        return found
+
+
+def load(path: Path) -> Lab:
+    path = path / DEFAULT_PATH if path.is_dir() else path
+    file = validate(LabFile, read_toml(path), path)
+    for name, group in file.groups.items():
+        for board in sorted(set(group.boards) - file.boards.keys()):
+            raise BadInput(
+                f"{path}: groups.{name}.boards names {board!r}, which is no board.",
+                nearest(board, file.boards),
+            )
+    members = {name: _member(path, file, name) for name in file.boards}
+    # A mistyped group would otherwise silently lose its settings.
+    for name in sorted(
+        file.groups.keys() - {group for member in members.values() for group in member.groups}
+    ):
+        raise BadInput(
+            f"{path}: no board is in the group {name!r}.",
+            "Check its spelling in the boards' `groups`, or remove it.",
+        )
+    return Lab(path, members)
+
+
+def _member(path: Path, file: LabFile, name: str) -> Member:
+    entry = file.boards[name]
+    groups = list(
+        dict.fromkeys([*(g for g, group in file.groups.items() if name in group.boards), *entry.groups])
+    )
+    options = file.defaults.over(Options())
+    for settings in (*(file.groups[group] for group in groups if group in file.groups), entry):
+        options = settings.over(options)
+    asked = {
+        "profile": options.profile,
+        "with": options.companions,
+        "source": options.source,
+        "cpu_only": options.cpu_only,
+    }
+    request = {key: value for key, value in asked.items() if value}
+    return Member(name, entry.host or name, groups, _anchored(options, path.absolute().parent), request)
+
+
+def _anchored(options: Options, folder: Path) -> Options:
+    """Paths on the workstation are relative to the lab file, wherever jetbuild is run."""
+
+    def profile(reference: str) -> str:
+        return str(folder / Path(reference).expanduser()) if catalog.is_path(reference) else reference
+
+    given = options.given()
+    if options.profile:
+        given["profile"] = profile(options.profile)
+    if options.companions:
+        given["with"] = list(map(profile, options.companions))
+    if options.source and ":" not in options.source:
+        given["source"] = str(folder / Path(options.source).expanduser())
+    return Options.model_validate(given)

@@ -1,0 +1,69 @@
+"""Write a first lab file from the boards themselves."""
+
+import json
+import re
+from pathlib import Path
+
+from jetbuild.config import catalog
+from jetbuild.config.lab import DEFAULT_PATH
+from jetbuild.config.options import Options
+from jetbuild.errors import BadInput, JetbuildError
+from jetbuild.fleet import parallel, selecting
+from jetbuild.job.remote import Board
+from jetbuild.plan import choosing
+from jetbuild.ui.output import printable, say
+
+HEAD = """# The lab. `jetbuild provision` brings every board here to the state in the lock beside this file.
+# A board's own settings beat its groups', which beat the defaults. Never put a password here.
+format = 1
+
+[defaults]
+# with = ["torchvision"]    # companions: torchvision, torchaudio, opencv, apex, numpy, scipy
+# python = "~/envs/robot"   # the interpreter on the board (default: python3)
+# work_dir = "/mnt/ssd"     # where the build's files go on the board
+# offline = true            # the boards have no internet: download through this machine
+"""
+
+
+def write_lab(hosts: list[str], path: str | None, dry: bool) -> None:
+    file = Path(path).expanduser() if path else DEFAULT_PATH
+    if not hosts:
+        raise BadInput("No board was named.", "Give --host once for each board.")
+    if file.exists():
+        raise BadInput(f"{file} exists already.", "Edit it, or name another file with --lab.")
+    boards = selecting.select(hosts, [], None, Options(), whole_lab=False)
+    text = HEAD
+    names: list[str] = []
+    for board, found in zip(boards, parallel.on_each(boards, _describe), strict=True):
+        name = base = _short_name(board.name)
+        if name in names:
+            name = f"{base}-{len(names) + 1}"
+        names.append(name)
+        about = (
+            f"# Not reached: {' '.join(found.cause.split())}\n" if isinstance(found, JetbuildError) else found
+        )
+        text += f"\n[boards.{name}]\nhost = {json.dumps(board.name)}\n{printable(about)}"
+    if dry:
+        return say(text)
+    try:
+        file.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise BadInput(f"Cannot write {file}: {error.strerror}.", "Name another file with --lab.") from None
+    say(f"Wrote {file}. Read it through, then run `jetbuild provision`.")
+
+
+def _short_name(host: str) -> str:
+    machine = host.rpartition("@")[2].removesuffix(".local")
+    return re.sub(r"[^A-Za-z0-9]+", "-", machine).strip("-")[:60] or "board"
+
+
+def _describe(board: Board) -> str:
+    facts = board.probe()
+    newest = choosing.newest(facts, Options(), catalog.shipped("torch"))
+    lines = [
+        f"# {facts.module or 'Not a Jetson'}, JetPack {facts.jetpack or 'unknown'}, {facts.memory_mb} MB",
+        f'profile = "{newest.name}"',
+    ]
+    if not facts.cuda:
+        lines.append("# CUDA is missing: install it with `jetbuild cuda`, or set cpu_only = true")
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,145 @@
+"""Prune, export and import the store."""
+
+import json
+import re
+import shutil
+import tarfile
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from jetbuild.agent.files import read_json, write_json
+from jetbuild.config.lock import Lock
+from jetbuild.errors import BadInput, JetbuildError
+from jetbuild.paths import store_dir
+from jetbuild.steps.model import digest
+from jetbuild.store import files, wheels
+
+MAX_RECORD_BYTES = 8 << 20
+_FILE = re.compile(r"files/([0-9a-f]{64})/([A-Za-z0-9][A-Za-z0-9._+~%!-]*)")
+_RECORD = re.compile(r"(wheels|peaks|downloads|locks)/[A-Za-z0-9][A-Za-z0-9._+!-]*\.json")
+
+
+def protect(path: Path, lock: Lock) -> None:
+    """Note what a lock needs, so that `prune` spares it wherever it is run."""
+    hashes = sorted({sha256 for state in lock.states.values() for sha256, _ in state.files()})
+    record = store_dir() / "locks" / f"{digest(str(path.resolve()))}.json"
+    if read_json(str(record)).get("files", []) != hashes:
+        write_json(str(record), {"format": 1, "files": hashes})
+
+
+def protected() -> set[str]:
+    return {
+        sha256
+        for path in store_dir().glob("locks/*.json")
+        for sha256 in read_json(str(path)).get("files", [])
+    }
+
+
+def listing() -> list[dict[str, object]]:
+    spared = protected()
+    return [
+        {
+            "key": entry.key,
+            "kind": entry.kind,
+            "profile": entry.profile,
+            "file": entry.wheel.file,
+            "sha256": entry.wheel.sha256,
+            "size_mb": round(entry.path.stat().st_size / 2**20, 1),
+            "stored": time.strftime("%Y-%m-%d", time.localtime(entry.stored_at)),
+            "locked": entry.wheel.sha256 in spared,
+        }
+        for entry in wheels.entries()
+        if entry.path.exists()
+    ]
+
+
+def prunable(days: float) -> list[Path]:
+    """The files older than `days` that no lock needs."""
+    spared, limit = protected(), time.time() - days * 86400
+    return sorted(
+        p for p in store_dir().glob("files/*/*") if p.parent.name not in spared and p.stat().st_mtime <= limit
+    )
+
+
+def prune(paths: Iterable[Path]) -> None:
+    with wheels.lock():
+        spared = protected()  # a lock may have been written since they were listed
+        for path in paths:
+            if path.parent.name not in spared:
+                path.unlink(missing_ok=True)
+                if not any(path.parent.iterdir()):
+                    path.parent.rmdir()
+        for entry in wheels.entries():
+            if not entry.path.exists():
+                wheels.entry_path(entry.key).unlink()
+        wheels.write_index()
+
+
+def export(destination: Path, lock: Lock | None) -> int:
+    """Write a tar file of the store, or of what one lock needs. Gives the number of files."""
+    top = store_dir()
+    if lock:
+        wanted = sorted({pair for state in lock.states.values() for pair in state.files()})
+        records = [
+            wheels.entry_path(package.key) for state in lock.states.values() for package in state.packages
+        ]
+    else:
+        wanted = [(path.parent.name, path.name) for path in sorted(top.glob("files/*/*"))]
+        records = [
+            path for path in top.glob("*/*.json") if _RECORD.fullmatch(path.relative_to(top).as_posix())
+        ]
+    if lacking := [name for sha256, name in wanted if not files.find(sha256, name)]:
+        raise JetbuildError(
+            f"Missing or damaged in the store: {', '.join(lacking)}.",
+            "Run `jetbuild provision`, then this again.",
+        )
+    try:
+        with tarfile.open(destination, "x") as archive:
+            for path in [
+                *(files.place(*pair) for pair in wanted),
+                *sorted(set(filter(Path.exists, records))),
+            ]:
+                archive.add(path, path.relative_to(top).as_posix())
+    except OSError as error:
+        raise BadInput(
+            f"Cannot write {destination}: {error.strerror}.", "Choose another name or place."
+        ) from None
+    return len(wanted)
+
+
+def import_from(source: Path) -> int:
+    """Add an export to the store. Nothing that is there is replaced. Gives the number of files."""
+    count = 0
+    try:
+        with tarfile.open(source) as archive:
+            for member in archive:
+                if not member.isdir():
+                    count += _import_member(archive, member)
+    except (OSError, EOFError, tarfile.TarError, ValueError, ValidationError) as error:
+        reason = str(error).splitlines()[0]
+        raise BadInput(
+            f"{source} is not a sound export: {reason}", "Make it again with `jetbuild store.export`."
+        ) from None
+    with wheels.lock():
+        wheels.write_index()
+    return count
+
+
+def _import_member(archive: tarfile.TarFile, member: tarfile.TarInfo) -> bool:
+    content = archive.extractfile(member) if member.isfile() else None
+    if content and (match := _FILE.fullmatch(member.name)):
+        with files.scratch_file() as file:
+            shutil.copyfileobj(content, file, 1 << 20)
+            files.keep(file, match[2], match[1])
+        return True
+    if not content or not _RECORD.fullmatch(member.name) or member.size > MAX_RECORD_BYTES:
+        raise ValueError(f"it holds {member.name!r}")
+    record = json.load(content)
+    if member.name.startswith("wheels/"):
+        wheels.add(wheels.Entry.model_validate(record))
+    elif not (store_dir() / member.name).exists():
+        write_json(str(store_dir() / member.name), record)
+    return False

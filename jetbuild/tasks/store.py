@@ -1,0 +1,84 @@
+"""Tasks for the wheel store."""
+
+from pathlib import Path
+
+from invoke.context import Context
+
+from jetbuild.tasks.command import command
+from jetbuild.tasks.flags import FLAGS
+from jetbuild.tasks.numbers import number
+from jetbuild.ui.output import say, show_json
+
+GROUP = True
+
+
+@command(name="list", help={"json": FLAGS["json"][1]})
+def list_wheels(context: Context, json: bool = False) -> None:
+    """List the stored wheels, and the kind of board that each is for.
+
+    Example: invoke store.list
+    """
+    from jetbuild.paths import store_dir
+    from jetbuild.store import upkeep
+    from jetbuild.ui.tables import show_table
+
+    rows = upkeep.listing()
+    if json:
+        return show_json(rows)
+    columns = ("kind", "file", "key", "size_mb", "stored", "locked")
+    show_table(
+        ["Kind", "Wheel", "Key", "MB", "Stored", "Locked"], [[row[name] for name in columns] for row in rows]
+    )
+    say(f"Serve {store_dir()} with any web server; pip's index for a kind is /simple/KIND/.")
+
+
+@command(help={"days": "Spare what is younger than this (default: 30).", "yes": "Do not ask."})
+def prune(context: Context, days: str = "30", yes: bool = False) -> None:
+    """Remove old wheels and downloads that no lock needs.
+
+    Example: invoke store.prune --days 90
+    """
+    from jetbuild.errors import Refused
+    from jetbuild.store import upkeep
+    from jetbuild.transport import prompts
+
+    paths = upkeep.prunable(number("days", days))
+    for path in paths:
+        say(f"{path.stat().st_size / 2**20:8.1f} MB  {path.name}")
+    if not paths or context.config.run.dry:
+        return say("Nothing was removed." if paths else "Nothing to remove.")
+    if not yes and (prompts.ask("Remove these? [y/N] ") or "").strip().lower() not in ("y", "yes"):
+        raise Refused("Nothing was removed.", "Answer yes, or pass --yes.")
+    upkeep.prune(paths)
+    say(f"Removed {len(paths)} files.")
+
+
+@command(help={"file": "The tar file to write.", "lab": "Take only what this lab's lock needs."})
+def export(context: Context, file: str, lab: str | None = None) -> None:
+    """Write the store to a tar file, for another workstation or a backup.
+
+    Example: invoke store.export lab-store.tar --lab lab.toml
+    """
+    from jetbuild.config import lab as lab_file
+    from jetbuild.config import lock
+    from jetbuild.store import upkeep
+
+    if context.config.run.dry:
+        return say(f"Would write {file}.")
+    locked = lock.load(lab_file.load(Path(lab)).lock_path) if lab else None
+    say(f"Wrote {upkeep.export(Path(file), locked)} files to {file}.")
+
+
+@command(name="import", help={"file": "A tar file from store.export."})
+def import_file(context: Context, file: str) -> None:
+    """Add an export to the store, checking every file's hash.
+
+    Example: invoke store.import lab-store.tar
+    """
+    from jetbuild.store import upkeep
+
+    say(
+        f"Would import {file}."
+        if context.config.run.dry
+        else f"Imported {upkeep.import_from(Path(file))} files."
+    )
