@@ -1,0 +1,60 @@
+"""Find disk space that can be reclaimed, and reclaim it."""
+
+import glob
+import os
+
+from . import apt, files, unused
+from .context import Context
+from .failure import Failure
+
+# Wheels are not among these: one may be the only copy of a night's work.
+OWN_CACHES = ("ccache", "debs", "files", "pip-cache", "stage", "tmp", "tools")
+SYSTEM_FILES = {
+    "apt-cache": "/var/cache/apt/archives/*.deb",
+    "sources": "/usr/src/*.tbz2",
+    "cuda-repo": "/var/*cuda*-repo-*/*.deb",
+    "cudnn-repo": "/var/cudnn*-repo-*/*.deb",
+}
+
+
+def survey(work: str, pythons: "list[str]", packages: bool) -> "dict[str, dict[str, int]]":
+    """The size in bytes of each path or package, by kind. Changes nothing and needs no root."""
+    paths = {kind: glob.glob(pattern) for kind, pattern in SYSTEM_FILES.items()}
+    paths["trees"] = [os.path.join(work, "trees", name) for name in files.names_in(work + "/trees")]
+    paths["caches"] = [os.path.join(work, name) for name in OWN_CACHES if files.names_in(work + "/" + name)]
+    found = {kind: {path: _size(path) for path in listed} for kind, listed in paths.items()}
+    found["packages"] = unused.find(pythons) if packages else {}
+    return found
+
+
+def _size(path: str) -> int:
+    walk = [] if os.path.islink(path) else list(os.walk(path))
+    inside = [os.path.join(parent, name) for parent, _, names in walk for name in names]
+    return sum(os.lstat(each).st_blocks * 512 for each in [path, *inside] if os.path.lexists(each))
+
+
+def remove_own(context: Context, paths: "list[str]") -> None:
+    """Runs as the login user, who owns the work folder."""
+    for path in paths:
+        if os.path.isdir(path) and not os.path.islink(path):
+            # Stamps go first, so that what a power cut leaves is not taken for whole.
+            context.attempt(["find", path, "-maxdepth", "2", "-name", "stamp.json", "-delete"])
+            # Some sources unpack read-only folders.
+            context.attempt(["find", path, "-xdev", "-type", "d", "-exec", "chmod", "u+rwx", "{}", "+"])
+        context.run(
+            ["rm", "-rf", "--one-file-system", "--", path],
+            Failure("Could not remove {}.".format(path), "Look there for a mount or another user's files."),
+        )
+
+
+def remove_system(context: Context, kind: str, paths: "list[str]") -> None:
+    """Runs as root, so it takes only what both the user saw and the kind's pattern matches."""
+    for path in sorted(set(paths) & set(glob.glob(SYSTEM_FILES[kind]))):
+        context.log("Removing " + path)
+        os.unlink(path)
+
+
+def empty_apt_cache(context: Context) -> None:
+    """Runs as root. Through apt, which may be downloading there."""
+    if apt.attempt(context, ["apt-get", "clean"]):
+        raise Failure("apt could not empty its cache.", "Try `sudo apt-get clean` on the board.")

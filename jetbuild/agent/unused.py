@@ -1,0 +1,103 @@
+"""The packages that `apt-get autoremove` would take, less those that are in use behind apt's back."""
+
+import glob
+import os
+import re
+import subprocess
+
+from . import apt, files, layout
+from .context import Context
+from .failure import Failure
+
+# NVIDIA's packages become "unused" once the nvidia-jetpack or cuda-toolkit metapackage is removed.
+# Python's are imported by pip's packages, of which apt knows nothing.
+ALWAYS_KEPT = (
+    "cuda",
+    "cudnn",
+    "nvidia",
+    "tensorrt",
+    "^libnv",
+    "^libnccl",
+    "^libnpp",
+    "^libcu(blas|dla|fft|file|rand|solver|sparse|tensor)",
+    "^(lib)?python",
+)
+# The prefixes of Pythons and environments, below a home or /opt.
+_ENVIRONMENTS = ("*", ".*", "*/*", "*/.*", ".*/*", "*/envs/*", ".*/envs/*", ".pyenv/versions/*")
+
+
+def find(pythons: "list[str]") -> "dict[str, int]":
+    """The size in bytes of each package that can go. `pythons` are interpreters whose wheels matter."""
+    candidates = _autoremovable([])
+    if candidates:
+        loaded = _loaded_libraries(pythons)
+        needed = [name for name in candidates if loaded & _libraries_of(name)]
+        candidates = _autoremovable(needed) if needed else candidates
+    return {name: _size(name) for name in candidates}
+
+
+def remove(context: Context, packages: "list[str]") -> None:
+    """Runs as root. Takes the very packages that the user saw, or none."""
+    trial = context.run(["apt-get", "-s", "remove", *packages], quiet=True)
+    others = set(re.findall(r"^(?:Remv|Inst) (\S+)", trial, re.MULTILINE)) - set(packages)
+    if others:
+        raise Failure(
+            "Removing the unused packages would now change {} too.".format(", ".join(sorted(others))),
+            "None was removed. Run `jetbuild clean` again.",
+        )
+    if apt.attempt(context, ["apt-get", "remove", "-y", *packages]):
+        raise Failure("apt could not remove the unused packages.", "Try `sudo apt-get install -f` first.")
+
+
+def _output(*argv: str) -> str:
+    done = subprocess.run(
+        [os.fsencode(word) for word in argv],
+        env={"PATH": layout.SYSTEM_PATH, "LC_ALL": "C"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    )
+    return os.fsdecode(done.stdout)
+
+
+def _autoremovable(needed: "list[str]") -> "list[str]":
+    """apt itself then keeps all that the kept packages depend on."""
+    exact = ["^{}$".format(re.sub(r"[.+]", r"[\g<0>]", name.split(":")[0])) for name in needed]
+    options = ["-oAPT::NeverAutoRemove::=" + pattern for pattern in [*ALWAYS_KEPT, *exact]]
+    return sorted(re.findall(r"^Remv (\S+)", _output("apt-get", "-s", "autoremove", *options), re.MULTILINE))
+
+
+def _size(package: str) -> int:
+    kilobytes = _output("dpkg-query", "-W", "-f", "${Installed-Size}\n", package).split()
+    return int(kilobytes[0]) * 1024 if kilobytes else 0
+
+
+def _is_library(path: str) -> bool:
+    return bool(re.search(r"\.so(\.\d+)*$", path))
+
+
+def _libraries_of(package: str) -> "set[str]":
+    paths = _output("dpkg-query", "-L", package).splitlines()
+    return {os.path.realpath(path) for path in paths if _is_library(path)}
+
+
+def _loaded_libraries(pythons: "list[str]") -> "set[str]":
+    """All that the libraries installed outside apt link to, by real path, since BLAS is an alternative."""
+    ours = files.read_json(layout.state("installed.json")).get("pythons", {})
+    prefixes = [glob.escape(os.path.dirname(os.path.dirname(python))) for python in [*pythons, *ours]]
+    for top in (glob.escape(os.path.expanduser("~")), "/home/*", "/opt"):
+        prefixes += [top + "/" + pattern for pattern in _ENVIRONMENTS]
+    patterns = [prefix + "/lib/python*/site-packages" for prefix in prefixes]
+    patterns += ["/usr/local/lib", "/usr/local/cuda*/lib64"]
+    folders = {os.path.realpath(folder) for pattern in patterns for folder in glob.glob(pattern)}
+    libraries = [
+        os.path.join(parent, name)
+        for folder in folders
+        for parent, _, names in os.walk(folder)
+        for name in names
+        if _is_library(name)
+    ]
+    linked = set()
+    for start in range(0, len(libraries), 200):
+        linked.update(re.findall(r"=> (/.*) \(0x", _output("ldd", *libraries[start : start + 200])))
+    return {os.path.realpath(path) for path in linked}

@@ -1,0 +1,68 @@
+"""List what one board can spare, ask, and remove it in a job."""
+
+from collections.abc import Collection, Iterator
+
+from pydantic import TypeAdapter, ValidationError
+from rich.filesize import decimal
+
+from jetbuild.errors import BadInput, JetbuildError, Refused
+from jetbuild.job import planning, running
+from jetbuild.job.remote import Board
+from jetbuild.plan.ordering import Plan
+from jetbuild.steps import clean
+from jetbuild.steps.clean import KINDS, Survey
+from jetbuild.steps.model import digest
+from jetbuild.transport import prompts
+
+
+def kinds(only: list[str]) -> Collection[str]:
+    if unknown := [kind for kind in only if kind not in KINDS]:
+        raise BadInput(f"`clean` knows nothing called {unknown[0]!r}.", f"--only takes: {', '.join(KINDS)}.")
+    return only or KINDS
+
+
+def run(board: Board, watcher: running.Watcher, wanted: Collection[str], yes: bool, dry: bool) -> None:
+    facts = board.probe()
+    if not dry:
+        planning.guard_local(board, facts)
+    # A job that starts later is safe too: ours cannot get the board's lock while that one runs.
+    if facts.job and facts.job.state == "running":
+        raise running.busy(facts.job)
+    pythons = [python.path for python in facts.pythons.values() if python]
+    answer = board.call(
+        "reclaim.survey", work=facts.work.path, pythons=pythons, packages="packages" in wanted
+    )
+    try:
+        found = clean.reclaimable(facts, TypeAdapter(Survey).validate_python(answer), wanted)
+    except ValidationError:
+        raise JetbuildError("Cannot make sense of the board's list of files.") from None
+    if not found:
+        return watcher.say("nothing to do: there is nothing to reclaim")
+    total = decimal(sum(sum(sizes.values()) for sizes in found.values()))
+    # Held, so that another board's list does not come between this one and its question.
+    with prompts.lock:
+        for line in _listing(found):
+            watcher.say(line)
+        if dry:
+            return watcher.say(f"would reclaim {total}")
+        if not yes:
+            _confirm(f"Remove these {total} from {board.name}? [y/N] ")
+    steps = [clean.step(kind, sorted(sizes)) for kind, sizes in found.items()]
+    running.run(board, Plan(facts, "clean", digest(["clean", found]), steps), watcher)
+    watcher.say(f"done: reclaimed {total}")
+
+
+def _listing(found: Survey) -> Iterator[str]:
+    for kind, sizes in found.items():
+        yield f"{decimal(sum(sizes.values())):>9}  {kind}: {KINDS[kind]}"
+        if kind in ("trees", "packages", "sources"):
+            yield from (f"{'':9}    {name} ({decimal(size)})" for name, size in sorted(sizes.items()))
+
+
+def _confirm(question: str) -> None:
+    if not prompts.available():
+        raise Refused(
+            "Nothing was removed, since there is no terminal to ask on.", "Pass --yes to remove it."
+        )
+    if (prompts.ask(question) or "").strip().lower() not in ("y", "yes"):
+        raise Refused("Nothing was removed.", "Choose a part with --only KIND.")
