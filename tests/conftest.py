@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,9 @@ import pytest
 from jetbuild.virtual import boards
 
 TOP = Path(__file__).resolve().parent.parent
+
+# A shell starts background jobs with Ctrl-C ignored, and what the tests start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_runtest_setup(item):
@@ -24,9 +28,10 @@ class Cli:
 
     def __init__(self, folder):
         self.folder = folder
+        self.started = []
 
     def start(self, *words, env=None):
-        return subprocess.Popen(
+        process = subprocess.Popen(
             [sys.executable, "-m", "invoke", "--search-root", str(TOP), *map(str, words)],
             cwd=self.folder,
             env=os.environ | (env or {}),
@@ -36,6 +41,8 @@ class Cli:
             text=True,
             start_new_session=True,
         )
+        self.started.append(process)
+        return process
 
     def __call__(self, *words, code=0, env=None):
         with self.start(*words, env=env) as process:
@@ -59,7 +66,10 @@ def jetbuild_home(tmp_path, monkeypatch):
 
 @pytest.fixture
 def cli(tmp_path, jetbuild_home):
-    return Cli(tmp_path)
+    cli = Cli(tmp_path)
+    yield cli
+    for process in cli.started:
+        process.kill()
 
 
 @pytest.fixture
@@ -74,3 +84,12 @@ def new_board(jetbuild_home):
 def toy(tmp_path):
     """The profile of a private copy of the small project."""
     return Path(shutil.copytree(TOP / "tests" / "toy", tmp_path / "toy")) / "toy.toml"
+
+
+@pytest.fixture
+def python35():
+    """A real Python 3.5, which is what JetPack 3 has."""
+    path = os.environ.get("JETBUILD_TEST_PYTHON35")
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("set JETBUILD_TEST_PYTHON35 to a Python 3.5")
+    return path

@@ -26,7 +26,15 @@ MODULES = {
         Module("nano", "Jetson Nano", "tegra210", "5.3", 4, 3960, "4.2", "4.6.6", ("jetson-nano", "p3448")),
         Module("xavier-nx", "Jetson Xavier NX", "tegra194", "7.2", 6, 7770, "4.4", "5.1.6", ("p3668",)),
         Module(
-            "agx-xavier", "Jetson AGX Xavier", "tegra194", "7.2", 8, 31920, "4.0", "5.1.6", ("p2888", "p2972")
+            "agx-xavier",
+            "Jetson AGX Xavier",
+            "tegra194",
+            "7.2",
+            8,
+            31920,
+            "4.0",
+            "5.1.6",
+            ("jetson-xavier\0", "p2888", "p2972"),
         ),
         Module("agx-orin", "Jetson AGX Orin", "tegra234", "8.7", 12, 30590, "5.0", "6.2.2", ("p3701",)),
         Module(

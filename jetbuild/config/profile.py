@@ -4,7 +4,7 @@ import re
 from typing import Annotated, Literal
 
 from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
@@ -17,6 +17,14 @@ def _parses_as(parse: type) -> AfterValidator:
         return text
 
     return AfterValidator(check)
+
+
+def _range(text: str) -> str:
+    try:
+        SpecifierSet(text)
+    except InvalidSpecifier:
+        raise ValueError(f'{text!r} is not a range. Write it like ">=3.6,<3.9" or "==3.6.*"') from None
+    return text
 
 
 def _switch_as_text(value: object) -> object:
@@ -37,7 +45,7 @@ def _inside_tree(path: str) -> str:
     return path
 
 
-Range = Annotated[str, _parses_as(SpecifierSet)]
+Range = Annotated[str, AfterValidator(_range)]
 VersionText = Annotated[str, _parses_as(Version)]
 PipRequirement = Annotated[str, _parses_as(Requirement)]
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=80)]

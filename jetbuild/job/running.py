@@ -1,6 +1,5 @@
 """Run a plan as a job on the board, and follow it to its end."""
 
-import tempfile
 from dataclasses import asdict
 from typing import Any, Protocol
 
@@ -126,13 +125,10 @@ def finish(board: Board, number: str, watcher: Watcher, patience: float = PATIEN
 
 
 def explain(board: Board, status: JobStatus) -> JobFailed:
-    from jetbuild.diagnose import diagnose
+    from jetbuild.job.diagnosing import diagnosis
     from jetbuild.ui.diagnosis import describe
 
-    with tempfile.TemporaryFile() as log:
-        board.call("jobs.log", stdout=log, job=status.id, last_step=True)
-        log.seek(0)
-        found = diagnose(log)
+    found = diagnosis(board, status)
     step = status.step.name if status.step else "job"
     cause, fix = (status.error.cause, status.error.fix) if status.error else ("The job failed.", "")
     # The diagnosis adds nothing where all that it found is our own last line.

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from filelock import FileLock
+from jetbuild.store.exclusive import exclusive
 
 from jetbuild.agent.checkout import Checkout
 from jetbuild.agent.context import Context
@@ -38,8 +38,7 @@ def recall(name: object) -> list[Path]:
 
 
 def _once(name: object, fetch: Callable[[], Path]) -> Path:
-    _record(name).parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(_record(name).with_suffix(".lock")):
+    with exclusive(_record(name).with_suffix(".lock")):
         if found := recall(name):
             return found[0]
         path = fetch()
@@ -74,7 +73,7 @@ def with_archive(recipe: Recipe) -> Package:
             Checkout(
                 Context(lambda _: None, dict(os.environ)), f"{folder}/src", source.as_arguments(recipe)
             ).run()
-            return sources._pack(Path(folder) / "src")[0]
+            return sources.pack(Path(folder) / "src")[0]
 
     try:
         path = from_url(place.url, place.sha256) if place.url else _once(source.identity(recipe), check_out)

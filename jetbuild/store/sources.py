@@ -79,7 +79,7 @@ def _commit_of(url: str, revision: str) -> str:
 def _archive(path: Path) -> tuple[Path, str]:
     try:
         if path.is_dir():
-            return _pack(path)
+            return pack(path)
         if not tarfile.is_tarfile(path):
             raise BadInput(f"{path} is not a tarball.", "Unpack it and name the folder.")
         return path, files.sha256_of(path)
@@ -88,7 +88,7 @@ def _archive(path: Path) -> tuple[Path, str]:
         raise BadInput(f"Cannot read the source {error.filename or path}: {error.strerror}.", fix) from None
 
 
-def _pack(folder: Path) -> tuple[Path, str]:
+def pack(folder: Path) -> tuple[Path, str]:
     """The same files give the same bytes, whoever owns them and whenever they were saved."""
 
     def plain(member: tarfile.TarInfo) -> tarfile.TarInfo | None:

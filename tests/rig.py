@@ -1,0 +1,86 @@
+"""Small tools for the tests that build on virtual boards."""
+
+import re
+import time
+from pathlib import Path
+
+# A pure-Python package, for tests in which the compiler plays no part.
+NOTE = """
+package = "note"
+version = "1.0"
+cuda = "never"
+disk_gb = 0.01
+collect = { "note.py" = "" }
+source.path = "source"
+command = "true"
+"""
+# Shell that holds a build until the test lets it go on.
+GATE = "touch ~/at-gate; until [ -e ~/go ]; do sleep 0.1; done"
+JOBS = "home/nvidia/.local/state/jetbuild/jobs"
+TREES = "home/nvidia/.cache/jetbuild/trees"
+
+
+def note_profile(folder: Path) -> Path:
+    (folder / "source").mkdir()
+    (folder / "source/note.py").write_text("word = 'first'\n")
+    (folder / "note.toml").write_text(NOTE)
+    return folder / "note.toml"
+
+
+def extend(profile: Path, folder: Path, name: str, text: str) -> Path:
+    path = folder / f"{name}.toml"
+    path.write_text(f'extends = "{profile}"\n{text}\n', encoding="utf-8")
+    return path
+
+
+def wait_until(condition, process=None):
+    """pytest's timeout bounds the wait. `process` is one that must not end first."""
+    while not (value := condition()):
+        assert process is None or process.poll() is None, process.communicate()
+        time.sleep(0.05)
+    return value
+
+
+def read_until(process, text: str) -> str:
+    seen = ""
+    while text not in seen:
+        line = process.stdout.readline()
+        assert line, seen + process.stderr.read()
+        seen += line
+    return seen
+
+
+def steps_run(output: str) -> list[str]:
+    return re.findall(r"\[\d+/\d+\] ([\w-]+):", output)
+
+
+def job_count(board) -> int:
+    return len(list((board.root / JOBS).glob("*")))
+
+
+def python_says(board, code: str, python: str = "python3") -> str:
+    return board.ssh(f"cd / && {python} -", stdin=code).stdout.strip()
+
+
+def answer(board, python: str = "python3") -> int:
+    return int(python_says(board, "import toy; print(toy.answer())", python))
+
+
+def power(board) -> tuple[int | None, str]:
+    """The power mode, and whether the clocks are at `max` or `default`."""
+    mode, clocks = board.root / "var/lib/nvpmodel/status", board.root / "run/jetson_clocks.state"
+    return (
+        int(mode.read_text().removeprefix("pmode:")) if mode.exists() else None,
+        clocks.read_text().strip() if clocks.exists() else "default",
+    )
+
+
+def swap_mb(board) -> int:
+    rows = board.ssh("sudo swapon --show --noheadings >/dev/null; tail -n +2 /proc/swaps").stdout.splitlines()
+    return round(sum(int(row.split()[2]) for row in rows) / 1024)
+
+
+def leftovers(board) -> list[str]:
+    """Root's files, none of which may outlast the changes that they record."""
+    own = [*(board.root / "var/lib/jetbuild").iterdir(), *(board.root / "etc/systemd").rglob("jetbuild*")]
+    return [path.name for path in own]
