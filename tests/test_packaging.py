@@ -1,0 +1,110 @@
+"""The ways in: an installed wheel, and `./run`."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import zipfile
+from pathlib import Path
+
+import pytest
+from conftest import TOP
+from hatchling.builders.wheel import WheelBuilder
+
+
+def run(*argv, code=0, **options):
+    done = subprocess.run(argv, capture_output=True, text=True, **({"input": ""} | options))
+    assert done.returncode == code, done.stdout + done.stderr
+    return done
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    [path] = WheelBuilder(str(TOP)).build(
+        directory=str(tmp_path_factory.mktemp("dist")), versions=["standard"]
+    )
+    return path
+
+
+def test_the_wheel_has_every_data_file_and_the_licence(wheel):
+    names = set(zipfile.ZipFile(wheel).namelist())
+    expected = {
+        "jetbuild/" + str(path.relative_to(TOP)).removeprefix("jetbuild/")
+        for folder in ("jetbuild", "profiles", "patches", "examples")
+        for path in (TOP / folder).rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+    assert expected - names == set()
+    assert any(name.endswith("/LICENSE") for name in names)
+
+
+def test_pip_makes_it_a_command_that_works_in_any_folder(wheel, tmp_path, jetbuild_home):
+    venv = tmp_path / "venv"
+    run(sys.executable, "-m", "venv", "--without-pip", venv)
+    pip = (sys.executable, "-m", "pip", "--python", venv / "bin/python")
+    run(*pip, "install", "--no-index", "--no-deps", "--no-compile", wheel)
+    # The dependencies are borrowed, which spares the network.
+    [site] = venv.glob("lib/*/site-packages")
+    (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+
+    def jetbuild(*words, **options):
+        return run(venv / "bin/jetbuild", *words, cwd=tmp_path, **options)
+
+    [plan] = json.loads(jetbuild("plan", "--board", "tx2", "--json").stdout)
+    assert plan["ok"]
+    assert plan["patches"]
+    assert "only in a checkout" in jetbuild("test", code=2).stderr
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """`./run`, with a stand-in for uv that notes its calls and makes a Python that echoes."""
+    top, programs = tmp_path / "a clone", tmp_path / "bin"
+    top.mkdir()
+    programs.mkdir()
+    for name in ("run", "requirements.txt", "requirements-dev.txt"):
+        shutil.copy(TOP / name, top)
+    (programs / "python").write_text('#!/bin/sh\n[ "$1" = -c ] || { pwd; printf "%s\\n" "$@"; cat; }\n')
+    (programs / "uv").write_text(
+        f'#!/bin/sh\ncat; echo "$*" | tee -a {tmp_path}/calls; [ ! -e {tmp_path}/broken ] || exit 1\n'
+        f"mkdir -p .venv/bin; cp {programs}/python .venv/bin\n"
+    )
+    for program in programs.iterdir():
+        program.chmod(0o755)
+
+    def call(*words, **options):
+        """The output, and the lock files that were installed."""
+        (tmp_path / "calls").write_text("")
+        env = os.environ | {"PATH": f"{programs}:{os.environ['PATH']}"}
+        done = run("a clone/run", *words, cwd=tmp_path, env=env, **options)
+        calls = (tmp_path / "calls").read_text().splitlines()
+        return done, [Path(line).name for line in calls if "pip install" in line]
+
+    return call
+
+
+def test_run_leaves_the_folder_words_input_and_output_to_the_task(clone, tmp_path):
+    done, _ = clone("diagnose", "two words", input="the log")
+    lines = done.stdout.splitlines()
+    assert lines[0] == str(tmp_path)
+    assert lines[-4:] == [str(tmp_path / "a clone"), "diagnose", "two words", "the log"]
+
+
+def test_run_installs_only_when_a_lock_file_is_new(clone, tmp_path):
+    assert clone("plan")[1] == ["requirements.txt"]
+    assert clone("plan", "--host", "test")[1] == []
+    assert clone("--dry", "test")[1] == ["requirements-dev.txt"]
+    assert clone("bench")[1] == []
+    (tmp_path / "a clone/requirements.txt").write_text("changed")
+    (tmp_path / "broken").touch()
+    assert "Could not install" in clone("plan", code=1)[0].stderr
+    (tmp_path / "broken").unlink()
+    assert clone("plan")[1] == ["requirements.txt"]
+
+
+def test_a_wrong_benchmark_lists_the_right_ones(cli):
+    names = cli("bench", "--name", "harness", code=2).stderr.split("one of:")[1]
+    assert "diagnose" in names
+    assert not any(name in names for name in ("harness", "check_patches", "prove_checks", "real_torch"))
