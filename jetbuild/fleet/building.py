@@ -1,11 +1,18 @@
 """Bring boards to a verified install. Each builds, waits for a builder, or installs from the store."""
 
+from contextlib import ExitStack, closing
+from dataclasses import replace
+
+from jetbuild.board.facts import Facts
+from jetbuild.config.lab import Lab
 from jetbuild.config.options import Options
 from jetbuild.errors import JetbuildError
+from jetbuild.fleet import selecting
 from jetbuild.fleet.turns import Rank, Turns
 from jetbuild.job import collecting, planning, running, supplying
 from jetbuild.job.remote import Board
 from jetbuild.job.running import CutShort, Watcher
+from jetbuild.plan import ordering
 from jetbuild.plan.ordering import Plan
 from jetbuild.store import wheels
 from jetbuild.transport.retry import retrying
@@ -32,10 +39,22 @@ class Crew:
     """The boards of one run."""
 
     def __init__(
-        self, boards: list[Board], turns: Turns, patience: float | None = None, detach: bool = False
+        self,
+        lab: Lab | None,
+        boards: list[Board],
+        turns: Turns,
+        patience: float | None = None,
+        detach: bool = False,
     ) -> None:
-        self.boards, self.turns, self.detach = boards, turns, detach
+        self.lab, self.turns, self.detach = lab, turns, detach
         self.patience = patience or (LAB_PATIENCE_SECONDS if len(boards) > 1 else running.PATIENCE_SECONDS)
+        self._idle_compilers: set[str] = set()
+
+    def probe(self, board: Board) -> Facts:
+        facts = planning.probe(board)
+        if {"distcc", "g++"} <= facts.debs.keys() and not (facts.job and facts.job.state == "running"):
+            self._idle_compilers.add(board.name)
+        return facts
 
     def build_and_tell(self, board: Board, watcher: Watcher) -> None:
         try:
@@ -55,13 +74,36 @@ class Crew:
         return self._build(board, watcher, options, keep_wheels)[0]
 
     def run(self, board: Board, plan: Plan, watcher: Watcher) -> None:
-        supplying.run(board, plan, watcher, self.detach, self.patience)
+        with ExitStack() as stack:
+            if plan.scene and plan.scene.builds and plan.scene.options.helpers and not self.detach:
+                from jetbuild.pool import helping
+
+                names = [name for name in plan.scene.options.helpers if name != board.name]
+                helpers = selecting.select(names, [], self.lab, Options(), whole_lab=False) if names else []
+                links = [stack.enter_context(closing(helper.transport)) for helper in helpers]
+                stack.enter_context(helping(board, links, plan.scene, watcher))
+            supplying.run(board, plan, watcher, self.detach, self.patience)
+
+    def _with_idle_helpers(self, board: Board, plan: Plan) -> Plan:
+        """Boards of this run that wait, and have a compiler and distcc, help unasked."""
+        assert plan.scene is not None
+        self._idle_compilers.discard(board.name)
+        options = plan.scene.options
+        if (
+            plan.refusals
+            or not plan.scene.builds
+            or not self._idle_compilers
+            or "helpers" in options.model_fields_set
+        ):
+            return plan
+        options = options.model_copy(update={"helpers": sorted(self._idle_compilers)})
+        return ordering.for_task(replace(plan.scene, options=options), "build")
 
     def _build(
         self, board: Board, watcher: Watcher, options: Options, keep_wheels: bool
     ) -> tuple[Plan, bool]:
         def look() -> Plan:
-            facts = planning.probe(board)
+            facts = self.probe(board)
             planning.guard_local(board, facts)
             plan = planning.plan_for(facts, options, keep_wheels=keep_wheels)
             assert plan.scene is not None
@@ -81,7 +123,7 @@ class Crew:
                     board.name, keys, rank(board, plan) if keys else (), wheels.find, watcher
                 ) as elected:
                     if elected:
-                        self.run(board, plan, watcher)
+                        self.run(board, self._with_idle_helpers(board, plan), watcher)
                         # Looking again stores the wheel, before the others wake.
                         return (plan if self.detach else _finished(look())), True
             except CutShort:

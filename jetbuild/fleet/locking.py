@@ -1,10 +1,8 @@
 """Resolve a state on one board, and keep the lock file in step."""
 
 import re
-import threading
 from typing import Any
 
-from filelock import FileLock
 from pydantic import ValidationError
 
 from jetbuild.config import lock as lock_file
@@ -17,6 +15,7 @@ from jetbuild.plan import conforming, keys
 from jetbuild.steps import gather, source
 from jetbuild.steps.model import Scene, Target, digest
 from jetbuild.store import upkeep, wheels
+from jetbuild.store.exclusive import exclusive
 
 
 def identity(request: dict[str, Any], platform: dict[str, str]) -> str:
@@ -30,14 +29,12 @@ class Ledger:
         self.lab = lab
         self.lock = lock_file.load(lab.lock_path)
         self.renewed: set[str] = set()
-        self._writing = threading.Lock()
 
     def record(self, scene: Scene, state: State) -> None:
         mark = identity(state.request, state.platform)
         name = f"{state.packages[0].name}-{keys.kind(scene.targets[0].inputs)}"[:70] + f"-{mark[:6]}"
         requests = [member.request for member in self.lab.members.values()]
-        state_dir().mkdir(parents=True, exist_ok=True)
-        with self._writing, FileLock(state_dir() / "lab-lock"):
+        with exclusive(state_dir() / "lab-lock"):
             # Read again, for what another run has added. States that no board asks for go.
             present = lock_file.load(self.lab.lock_path)
             kept = {

@@ -31,7 +31,7 @@ class Provisioning:
         self.ledger = locking.Ledger(lab)
         self.turns = Turns([board.name for board in boards])
         # States that differ may still share a wheel, so builds take turns of their own.
-        self.crew = Crew(boards, Turns([]), patience)
+        self.crew = Crew(lab, boards, Turns([]), patience)
         self._seen: dict[str, tuple[Board, Scene]] = {}
 
     def check(self, board: Board, watcher: Watcher) -> None:
@@ -58,7 +58,7 @@ class Provisioning:
 
     def _survey(self, board: Board) -> Survey:
         member = self.lab.members[board.name]
-        return survey(planning.probe(board), board.options, member, self.ledger.lock, self.update)
+        return survey(self.crew.probe(board), board.options, member, self.ledger.lock, self.update)
 
     def _provision(self, board: Board, watcher: Watcher) -> None:
         changed, request = False, self.lab.members[board.name].request

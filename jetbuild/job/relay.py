@@ -58,7 +58,7 @@ class Proxy(BaseHTTPRequestHandler):
         with far:
             self.send_response(200)
             self.end_headers()
-            threading.Thread(target=_pump, args=(self.connection, far), daemon=True).start()
+            threading.Thread(target=_pump_then_end, args=(self.connection, far), daemon=True).start()
             _pump(far, self.connection)
 
     def _admits(self, url: str) -> bool:
@@ -115,7 +115,11 @@ def _pump(source: Any, sink: Any) -> None:
     with suppress(OSError, EOFError):
         while data := source.recv(1 << 16):
             sink.sendall(data)
-    with suppress(OSError, EOFError):
+
+
+def _pump_then_end(source: Any, sink: socket.socket) -> None:
+    _pump(source, sink)
+    with suppress(OSError):
         sink.shutdown(socket.SHUT_WR)
 
 

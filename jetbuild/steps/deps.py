@@ -14,6 +14,8 @@ def build_debs(scene: Scene, builds: list[Target]) -> list[str]:
         names.append("python3-dev")
     if scene.options.ccache:
         names.append("ccache")
+    if scene.options.helpers and scene.options.governor:
+        names.append("distcc")
     if cmake.from_apt(scene):
         names.append("cmake")
     return names + [name for target in builds for name in target.recipe.apt_build]

@@ -7,8 +7,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from jetbuild.store.exclusive import exclusive
-
 from jetbuild.agent.checkout import Checkout
 from jetbuild.agent.context import Context
 from jetbuild.agent.failure import Failure
@@ -19,6 +17,7 @@ from jetbuild.paths import store_dir
 from jetbuild.steps import source
 from jetbuild.steps.model import digest
 from jetbuild.store import files, sources
+from jetbuild.store.exclusive import exclusive
 
 TIMEOUT_SECONDS = 120
 

@@ -3,11 +3,11 @@
 import html
 import shutil
 from collections import defaultdict
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import quote
 
-from filelock import FileLock
 from pydantic import ValidationError
 
 from jetbuild.agent.files import read_json, write, write_json
@@ -16,6 +16,7 @@ from jetbuild.errors import BadInput
 from jetbuild.paths import store_dir
 from jetbuild.steps.model import StoredWheel
 from jetbuild.store import files
+from jetbuild.store.exclusive import exclusive
 
 
 class Entry(Record):
@@ -35,10 +36,9 @@ class Entry(Record):
         return files.place(self.wheel.sha256, self.wheel.file)
 
 
-def lock() -> FileLock:
+def lock() -> AbstractContextManager[object]:
     """Held by whoever changes entries or the index, or removes files."""
-    store_dir().mkdir(parents=True, exist_ok=True)
-    return FileLock(store_dir() / "lock", is_singleton=True)
+    return exclusive(store_dir() / "lock")
 
 
 def entry_path(key: str) -> Path:

@@ -21,8 +21,10 @@ def build(context: Context, detach: bool = False, **flags: Any) -> None:
     from jetbuild.fleet.turns import Turns
     from jetbuild.tasks import boards
 
-    chosen = boards.chosen(flags)
-    boards.watch(chosen, Crew(chosen, Turns([board.name for board in chosen]), detach=detach).build_and_tell)
+    lab, chosen = boards.with_lab(flags, whole_lab=bool(flags["lab"]))
+    boards.watch(
+        chosen, Crew(lab, chosen, Turns([board.name for board in chosen]), detach=detach).build_and_tell
+    )
 
 
 @with_flags(

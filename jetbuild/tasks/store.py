@@ -47,7 +47,8 @@ def prune(context: Context, days: str = "30", yes: bool = False) -> None:
         say(f"{path.stat().st_size / 2**20:8.1f} MB  {path.name}")
     if not paths or context.config.run.dry:
         return say("Nothing was removed." if paths else "Nothing to remove.")
-    if not yes and (prompts.ask("Remove these? [y/N] ") or "").strip().lower() not in ("y", "yes"):
+    answer = "yes" if yes else prompts.ask("Remove these? [y/N] ") if prompts.available() else None
+    if (answer or "").strip().lower() not in ("y", "yes"):
         raise Refused("Nothing was removed.", "Answer yes, or pass --yes.")
     upkeep.prune(paths)
     say(f"Removed {len(paths)} files.")
