@@ -49,8 +49,7 @@ def attempt(context: Context, argv: "list[str]") -> int:
     while True:
         code, output = context.attempt(argv, env=ENV)
         if code and _LOCKED.search(output) and time.monotonic() < deadline:
-            context.log("Another program holds the package lock; waiting for it.")
-            context.sleep(3)
+            context.wait("Another program holds the package lock; waiting for it.", 3)
         elif (
             code
             and not repaired

@@ -77,5 +77,4 @@ def _store(context: Context, waits: bool) -> bool:
         context.attempt(["bash", SCRIPT, "--store", STORED], env={"HOME": layout.ROOT_STATE})
         if os.path.exists(STORED) or time.monotonic() >= deadline:
             return os.path.exists(STORED)
-        context.log("Old versions of the script refuse to run soon after boot; waiting.")
-        context.sleep(3)
+        context.wait("Old versions of jetson_clocks refuse to run soon after boot; waiting.", 3)

@@ -48,6 +48,12 @@ class Context:
         if select.select([] if self.stop is None else [self.stop], [], [], seconds)[0]:
             raise Cancelled
 
+    def wait(self, reason: str, seconds: float) -> None:
+        """Sleep, and tell whoever follows the job why the step is slow."""
+        self.status["delay"] = reason
+        self.log(reason)
+        self.sleep(seconds)
+
     def attempt(
         self,
         argv: "list[str]",
@@ -94,8 +100,7 @@ class Context:
         for seconds in RETRY_SECONDS:
             if not is_network_fault(outcome):
                 break
-            self.log("The network failed; trying again in {} s.".format(seconds))
-            self.sleep(seconds)
+            self.wait("The network failed; trying again in {} s.".format(seconds), seconds)
             outcome = self.attempt(argv, **options)
         return outcome
 

@@ -22,8 +22,10 @@ def serve(spec: "dict[str, Any]", link: socket.socket, stop: int) -> None:
         with contextlib.suppress(OSError):
             link.sendall(json.dumps(message).encode() + b"\n")
 
+    status = {}  # type: dict[str, Any]
+
     def write(data: bytes) -> None:
-        send(log=data.decode("utf-8", "replace"))
+        send(log=data.decode("utf-8", "replace"), status=status)
 
     # At shutdown the supervisor gets the signal too, and our turn comes after its own.
     for number in jobs.SHUTDOWN:
@@ -35,13 +37,14 @@ def serve(spec: "dict[str, Any]", link: socket.socket, stop: int) -> None:
     try:
         for line in link.makefile():
             request, _, given = line.strip().partition(" ")
+            status.clear()
             try:
                 if request == UNDO:
                     changes.undo(Context(write, env))
                     send(result=None)
                 else:
                     action, context = allowed[request], Context(write, env, stop)
-                    context.results = json.loads(given)
+                    context.results, context.status = json.loads(given), status
                     send(result=dispatch.find(action["call"])(context, **action["args"]))
             except Cancelled:
                 send(cancelled=True)
@@ -59,6 +62,7 @@ def ask(link: socket.socket, request: object, context: Context) -> Any:
     for line in link.makefile():
         message = json.loads(line)
         if "log" in message:
+            context.status.update(message["status"])
             context.write(message["log"].encode("utf-8", "replace"))
         elif "cancelled" in message:
             raise Cancelled

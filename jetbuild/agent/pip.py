@@ -112,7 +112,9 @@ def build_packages(context: Context, setup: "dict[str, Any]", folder: str, requi
 def cmake(context: Context, setup: "dict[str, Any]", folder: str, pin: "dict[str, str]") -> None:
     wheel = Pip(context, setup).pinned(pin)
     with zipfile.ZipFile(wheel) as archive:
-        archive.extractall(files.fresh_dir(folder))
+        # The manual is most of its files, and a board's disk is slow.
+        wanted = [name for name in archive.namelist() if "/Help/" not in name and "/doc/" not in name]
+        archive.extractall(files.fresh_dir(folder), wanted)
     for name in ("bin", "share"):
         shutil.move(os.path.join(folder, "cmake/data", name), folder)
     for program in glob.glob(glob.escape(folder) + "/bin/*"):

@@ -13,14 +13,14 @@ from typing import Any
 from . import files, interpreters, jobs, layout, machine
 
 _TEXTS = {
-    "model": "/sys/firmware/devicetree/base/model",
-    "compatible": "/sys/firmware/devicetree/base/compatible",
     "tegra_release": "/etc/nv_tegra_release",
     "os_release": "/etc/os-release",
     "swaps": "/proc/swaps",
     "nvpmodel_conf": "/etc/nvpmodel.conf",
     "nvpmodel_status": "/var/lib/nvpmodel/status",
 }
+# L4T 24's kernel has only the second.
+_DEVICE_TREES = ("/sys/firmware/devicetree/base/", "/proc/device-tree/")
 _NETWORK_SETTINGS = re.compile(r"(?i)(https?|no|all)_proxy$|PIP_|SSL_CERT_|GIT_SSL_CA|REQUESTS_CA_BUNDLE$")
 _CLOCK_SCRIPTS = (
     "/usr/bin/jetson_clocks",
@@ -43,6 +43,8 @@ def run(pythons: "list[str]", work_dir: "str | None") -> "dict[str, Any]":
     user = pwd.getpwuid(os.getuid())
     scripts = [os.path.expanduser(path) for path in _CLOCK_SCRIPTS]
     report = {name: files.read(path) for name, path in _TEXTS.items()}  # type: dict[str, Any]
+    for name in ("model", "compatible"):
+        report[name] = next(filter(None, (files.read(tree + name) for tree in _DEVICE_TREES)), "")
     report.update(
         user=user.pw_name,
         home=os.path.expanduser("~"),

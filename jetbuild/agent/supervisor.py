@@ -31,6 +31,7 @@ class Job:
         self.context = Context(self._write, env, stop)
         self.memory = machine.Memory()
         self.saving = threading.Lock()
+        self.epoch = time.time() - time.monotonic()
         self.record = {
             "format": jobs.FORMAT,
             "id": self.number,
@@ -58,7 +59,7 @@ class Job:
             ending = undone if ending["state"] == "done" else ending
         self.context.status.clear()
         with self.saving:
-            self.record.update(ending, ended=time.time())
+            self.record.update(ending, ended=self._now())
         self._save(durable=True)
 
     def _ending_of(self, work: Any) -> "dict[str, Any]":
@@ -81,7 +82,7 @@ class Job:
             self.context.status.clear()
             self.record["step_offset"] = self.log.tell()
             self.context.log("==> {}: {}".format(step["name"], step["title"]))
-            shown["started"] = time.time()
+            shown["started"] = self._now()
             self._save()
             for action in step["actions"]:
                 self.context.sleep(0)
@@ -94,7 +95,16 @@ class Job:
                     self.context.log(result["note"])
                     shown["note"] = result["note"]
                 index += 1
-            shown["ended"] = time.time()
+            shown["ended"] = self._now()
+
+    def _now(self) -> float:
+        """A board with no battery may have its date set mid-job. Earlier times then move with it."""
+        jump = time.time() - time.monotonic() - self.epoch
+        if abs(jump) > 1:
+            self.epoch += jump
+            for part in [self.record, *self.record["steps"]]:
+                part.update({key: part[key] + jump for key in ("started", "ended") if key in part})
+        return time.time()
 
     def _stop(self, number: int, _: object) -> None:
         self.stopped_as = self.stopped_as or ("cancelled" if number == jobs.CANCEL else "interrupted")

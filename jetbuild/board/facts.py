@@ -112,6 +112,7 @@ class JobStatus(Record):
     ended: float | None = None
     steps: list[StepStatus]
     error: Problem | None = None
+    delay: str | None = None  # what the step last had to wait for
     fraction: float | None = None
     eta_seconds: int | None = None
     compiles: int | None = None

@@ -45,7 +45,7 @@ class BoardView:
 
     def __init__(self, display: "Display", name: str) -> None:
         self.display, self.name = display, name
-        self.announced: set[tuple[str, int, str]] = set()
+        self.announced: set[tuple[Any, ...]] = set()
         self.last_line = time.monotonic()
 
     def say(self, text: str) -> None:
@@ -58,6 +58,8 @@ class BoardView:
             if step.started and step.ended and self._is_new(status.id, index, "ended"):
                 took = duration(step.ended - step.started)
                 self.say(f"      {step.name} took {took}. {step.note or ''}".rstrip())
+        if status.delay and status.step and self._is_new(status.id, status.step.name, status.delay):
+            self.say(f"      {status.delay}")
         self.display.bar(self.name, status)
         if not self.display.live and status.step and time.monotonic() - self.last_line > PLAIN_SECONDS:
             self.last_line = time.monotonic()

@@ -6,6 +6,7 @@ import sys
 import tempfile
 import unittest
 import zipfile
+from contextlib import ExitStack
 from unittest import mock
 
 from jetbuild.agent import (
@@ -17,6 +18,7 @@ from jetbuild.agent import (
     machine,
     packing,
     shell_profile,
+    supervisor,
     swap,
 )
 from jetbuild.agent.failure import Cancelled, Failure
@@ -80,6 +82,27 @@ class Machine(InFolder):
         files.write(self.folder + "/meminfo", rows)
         memory = machine.Memory(self.folder)
         self.assertEqual((memory.total, memory.available()), (4000, 2500))
+
+
+class Supervisor(InFolder):
+    def test_setting_the_date_does_not_make_a_step_last_years(self):
+        def set_date(_):
+            clock.return_value += 3e8
+
+        step = {"name": "date", "title": "", "actions": [{"call": "set.date", "args": {}, "root": False}]}
+        spec = {"key": "k", "title": "", "env": {}, "steps": [step]}
+        with ExitStack() as stack:
+            stack.enter_context(mock.patch.dict(os.environ, HOME=self.folder))
+            for name in ("signal.signal", "threading.Thread"):
+                stack.enter_context(mock.patch(name))
+            stack.enter_context(mock.patch("time.monotonic", return_value=5.0))
+            stack.enter_context(mock.patch.object(supervisor.dispatch, "find", return_value=set_date))
+            clock = stack.enter_context(mock.patch("time.time", return_value=1.5e9))
+            job = supervisor.Job(spec, None, None, None)
+            with job.log:
+                job.run()
+        self.assertEqual(job.record["state"], "done")
+        self.assertEqual((job.record["started"], job.record["steps"][0]["started"]), (1.8e9, 1.8e9))
 
 
 @mock.patch.object(swap, "changes", mock.Mock(recorded=dict))
