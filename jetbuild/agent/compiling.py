@@ -1,13 +1,15 @@
 """Run a package's build under the governor, and keep the wheel."""
 
 import os
+import shutil
 import threading
 from typing import Any
 
 from . import admission, files, jobs, layout, machine, packing, shims
 from .context import Context
 from .failure import Failure
-from .governor import Governor
+from .governor import Governor, discard_half_written
+from .helpers import Helpers
 from .progress import Watcher
 
 # Without swap nothing catches an overshoot, so each job is allowed at least this many MB.
@@ -19,11 +21,14 @@ def build(context: Context, **build: Any) -> "dict[str, str]":
     tree, env = build["tree"], build["env"]
     top = tree + "/src"
     os.makedirs(top, exist_ok=True)
+    discard_half_written(env["TMPDIR"])
     for folder in (env["TMPDIR"], env["JETBUILD_DIST"], tree + "/user-base"):
         files.fresh_dir(folder)
     _discard_stale_settings(context, build)
     address = layout.state("governor") if build["governor"] else None
-    shims.install(build["shims"], env["PATH"].split(":", 1)[1], address, build["tools"])
+    path = env["PATH"].split(":", 1)[1]
+    shims.install(build["shims"], path, address, build["tools"])
+    helpers = Helpers(context, build["shims"], str(shutil.which(build["tools"]["cxx"], path=path)))
 
     peaks_file = layout.state("peaks", build["peaks_name"] + ".json")
     peaks = admission.Peaks(dict(build["peaks"], **files.read_json(peaks_file)))
@@ -31,7 +36,11 @@ def build(context: Context, **build: Any) -> "dict[str, str]":
     if address:
         slots = _slots(context, build)
         context.log("The governor has {} cores and {} MB.".format(len(slots), machine.Memory().available()))
-        governor = Governor(address, os.path.realpath(top), env["TMPDIR"], slots, peaks, context.log)
+        helpers.poll()  # before the first compile, which would otherwise stay here
+        helpers.start()
+        governor = Governor(
+            address, os.path.realpath(top), env["TMPDIR"], slots, peaks, context.log, lambda: helpers.now
+        )
         governor.start()
     finished = threading.Event()
     reporter = threading.Thread(target=_report, args=(context, governor, peaks_file, finished), daemon=True)
@@ -40,14 +49,19 @@ def build(context: Context, **build: Any) -> "dict[str, str]":
         _run_commands(context, build)
     finally:
         finished.set()
+        helpers.closing.set()
         reporter.join()
         if governor:
             governor.close()
     _keep_wheel(context, build, peaks.known, governor.finished if governor else [])
     if not governor:
         return {}
-    summary = "{} compiles and links, up to {} at once; {} put off for memory."
-    return {"note": summary.format(len(governor.finished), governor.most_at_once, governor.stops)}
+    summary = "{} compiles and links, up to {} at once; {} put off for memory.".format(
+        len(governor.finished), governor.most_at_once, governor.stops
+    )
+    if governor.helped:
+        summary += " {} more went through the pool.".format(governor.helped)
+    return {"note": summary}
 
 
 def _slots(context: Context, build: "dict[str, Any]") -> "list[int | None]":

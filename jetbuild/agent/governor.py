@@ -1,4 +1,9 @@
-"""Admit each compile when a core and enough memory are free; stop one before memory runs out."""
+"""Admit each compile when a core and enough memory are free; stop one before memory runs out.
+
+A launcher says `ask SENDABLE NAME`, and for each try is told `CORE TICKET SCRATCH`, answers `pid PID`
+and `end CODE KILLED MB`, and at last is told `done`. A try with a ticket is meant for a helper: its
+sender says `prepared TICKET`, which frees the core, and is told the hosts when one has a free slot.
+"""
 
 import contextlib
 import os
@@ -10,13 +15,13 @@ import threading
 import time
 from typing import Any
 
-from . import admission, files, machine
+from . import admission, files, machine, usage
 
-PAGE_MB = os.sysconf("SC_PAGE_SIZE") / machine.MB
-# A compiler grows by some hundreds of MB a second at most.
-TIGHT_MB, TIGHT_TICK, EASY_TICK = 500, 0.05, 0.5
+# Memory is read often enough to catch compilers that each grow this many MB a second.
+FASTEST_GROWTH = 1500
+SHORTEST_TICK, LONGEST_TICK = 0.02, 0.5
 STALL_MB, STALL_SECONDS = 15, 300
-_CONFIGURE_PROBE = re.compile(r"CMakeFiles/|CMakeTmp|link/cmTC_|^/")
+_CONFIGURE_PROBE = re.compile(r"CMakeFiles/|CMakeTmp|link/cmTC_|^(scan/)?/")
 
 
 class Client(admission.Compile):
@@ -29,10 +34,30 @@ class Client(admission.Compile):
         self.began = 0.0
         self.stopped = False
         self.had_company = False
+        self.sender = None  # type: Client | None  # while it waits for a helper's slot
 
     def tell(self, line: str) -> None:
         with contextlib.suppress(OSError):
             self.link.sendall(os.fsencode(line + "\n"))
+
+    def kill(self) -> None:
+        if self.pid:
+            for kill in (os.kill, os.killpg):  # it may not have made its group yet
+                with contextlib.suppress(OSError):
+                    kill(self.pid, signal.SIGKILL)
+
+
+def discard_half_written(scratch: str) -> None:
+    """make would take what a cancel or a power cut left of an object for a finished one."""
+    for name in files.names_in(scratch):
+        _discard_output(os.path.join(scratch, name))
+
+
+def _discard_output(folder: str) -> None:
+    with contextlib.suppress(OSError):
+        output = os.readlink(folder + "/unfinished")
+        if os.path.isfile(output):
+            os.unlink(output)
 
 
 class Governor(threading.Thread):
@@ -44,21 +69,25 @@ class Governor(threading.Thread):
         slots: "list[int | None]",
         peaks: admission.Peaks,
         log: Any,
+        helpers: Any = lambda: (0, ""),
     ) -> None:
+        """`helpers()` gives their slots at this moment, and the line that tells a sender where they are."""
         super().__init__(daemon=True)
-        self.top, self.scratch, self.peaks, self.log = top, scratch, peaks, log
+        self.address, self.top, self.scratch = address, top, scratch
+        self.peaks, self.log, self.helpers = peaks, log, helpers
         self.free_slots = list(slots)
-        self.memory = machine.Memory()
+        self.memory, self.meter = machine.Memory(), usage.Meter()
         self.waiting = []  # type: list[Any]
         self.running = []  # type: list[Any]
+        self.away = []  # type: list[Client]  # preprocessed, and on or bound for a helper
         self.finished = []  # type: list[tuple[str, float, int]]
-        self.stops = self.arrivals = self.most_at_once = 0
-        self.groups = {}  # type: dict[str, int]
+        self.stops = self.arrivals = self.most_at_once = self.helped = 0
         self.last_relief = time.monotonic()
         self.closing = False
         files.remove(address)
         self.server = socket.socket(socket.AF_UNIX)
         self.server.bind(address)
+        os.chmod(address, 0o600)
         self.server.listen(256)
         self.selector = selectors.DefaultSelector()
         self.selector.register(self.server, selectors.EVENT_READ)
@@ -66,11 +95,12 @@ class Governor(threading.Thread):
     def close(self) -> None:
         self.closing = True
         with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as waker:
-            waker.connect(self.server.getsockname())
+            waker.connect(self.address)
         self.join()
+        files.remove(self.address)
 
     def run(self) -> None:
-        tick = EASY_TICK
+        tick = LONGEST_TICK
         try:
             while not self.closing:
                 for key, _ in self.selector.select(tick):
@@ -78,8 +108,12 @@ class Governor(threading.Thread):
                 self._measure()
                 available = self.memory.available()
                 self._relieve(available)
+                self._dispatch()
                 self._admit(available)
-                tick = TIGHT_TICK if available < TIGHT_MB else EASY_TICK
+                safe = (available - admission.LOW_WATER) / FASTEST_GROWTH / max(len(self.running), 1)
+                tick = max(SHORTEST_TICK, min(safe, LONGEST_TICK)) if len(self.running) > 1 else LONGEST_TICK
+        except OSError as error:
+            self.log("jetbuild: error: the governor cannot go on: {}".format(error))
         finally:
             # Launchers fail at once, which beats waiting for ever.
             for key in list(self.selector.get_map().values()):
@@ -96,7 +130,7 @@ class Governor(threading.Thread):
         with contextlib.suppress(OSError):
             data = client.link.recv(1 << 16)
         if not data:
-            self._kill(client)
+            client.kill()
             self._release(client)
             self.selector.unregister(client.link)
             client.link.close()
@@ -104,58 +138,71 @@ class Governor(threading.Thread):
         for line in lines:
             word, rest = os.fsdecode(line).split(" ", 1)
             if word == "ask":
-                client.name = rest[len(self.top) + 1 :] if rest.startswith(self.top + "/") else rest
-                client.expected = self.peaks.expect(client.name)
+                client.sendable, client.name = rest[0] == "1", rest[2:].replace(self.top + "/", "", 1)
                 self.waiting.append(client)
             elif word == "pid":
                 client.pid = int(rest)
+            elif word == "prepared":
+                self._prepared(int(rest), client)
             else:
                 self._ended(client, *map(int, rest.split()))
 
+    def _prepared(self, ticket: int, sender: Client) -> None:
+        for client in [client for client in self.running if client.number == ticket]:
+            self._free_core(client)
+            client.sender = sender
+            self.away.append(client)
+
     def _ended(self, client: Client, code: int, killed: int, largest_process: int) -> None:
         client.peak = max(client.peak, largest_process)
+        was_away = client in self.away
         self._release(client)
-        if code and (client.stopped or (killed and client.had_company)):
+        if code and client.sending and not client.stopped:
+            # Whether the helper or the file is at fault, the board's own compiler has the last word.
+            client.sendable = False
+            self.waiting.append(client)
+        elif code and (client.stopped or (killed and client.had_company)):
             # If the kernel got there first, nothing is known of its needs: it runs alone.
-            client.expected = admission.after_stop(client) if client.stopped else self.memory.total
+            client.floor = admission.after_stop(client) if client.stopped else self.memory.total
+            client.sendable = False
             self.stops += 1
             self.log("jetbuild: memory is short; {} will be compiled again later".format(client.name))
             self.waiting.append(client)
-            return
-        if not code and not _CONFIGURE_PROBE.search(client.name):
-            self.peaks.learn(client.name, client.peak)
+        else:
+            if not code and not _CONFIGURE_PROBE.search(client.name):
+                self._record(client, was_away)
+            client.tell("done")
+
+    def _record(self, client: Client, was_away: bool) -> None:
+        if was_away:
+            self.helped += 1
+        elif not client.name.startswith("scan/"):
             self.finished.append((client.name, round(time.monotonic() - client.began, 2), int(client.peak)))
-        client.tell("done")
+        if not client.sending:
+            self.peaks.learn(client.name, client.peak)
+
+    def _free_core(self, client: Client) -> None:
+        self.running.remove(client)
+        self.free_slots.append(client.core)
 
     def _release(self, client: Client) -> None:
         if client in self.running:
-            self.running.remove(client)
-            self.free_slots.append(client.core)
-            with contextlib.suppress(OSError):
-                files.remove(self._scratch_of(client))
-        elif client in self.waiting:
-            self.waiting.remove(client)
-        client.pid, client.using = 0, 0
+            self._free_core(client)
+        for queue in (self.waiting, self.away):
+            if client in queue:
+                queue.remove(client)
+        _discard_output(self._scratch_of(client))
+        with contextlib.suppress(OSError):
+            files.remove(self._scratch_of(client))
+        client.pid, client.using, client.sender = 0, 0, None
 
     def _scratch_of(self, client: Client) -> str:
         return os.path.join(self.scratch, str(client.number))
 
     def _measure(self) -> None:
-        """Add up each compile's processes: cc1plus, the linker, and nvcc's many children."""
-        leaders = {client.pid: client for client in self.running if client.pid}
-        using = dict.fromkeys(leaders, 0.0)
-        groups = {}
-        for pid in filter(str.isdigit, os.listdir("/proc") if leaders else []):
-            # Reading every process each time would cost a board a tenth of a core.
-            groups[pid] = self.groups.get(pid, -1)
-            if groups[pid] == -1 or groups[pid] in leaders or int(pid) in leaders:
-                fields = files.read("/proc/{}/stat".format(pid)).rpartition(")")[2].split()
-                groups[pid] = int(fields[2]) if fields else 0
-                if groups[pid] in leaders:
-                    using[groups[pid]] += int(fields[21]) * PAGE_MB
-        self.groups = groups
-        for pid, client in leaders.items():
-            client.using = using[pid]
+        using = self.meter.read([client.pid for client in self.running if client.pid])
+        for client in self.running:
+            client.using = using.get(client.pid, 0)
             client.peak = max(client.peak, client.using)
 
     def _relieve(self, available: int) -> None:
@@ -164,7 +211,7 @@ class Governor(threading.Thread):
         victim = admission.next_to_stop(self.running, available)  # type: Any
         if victim and victim.pid:
             victim.stopped = True
-            self._kill(victim)
+            victim.kill()
         if available > STALL_MB or len(self.running) != 1 or self.memory.swap()[1]:
             self.last_relief = time.monotonic()
         elif time.monotonic() - self.last_relief > STALL_SECONDS:
@@ -172,11 +219,25 @@ class Governor(threading.Thread):
                 "jetbuild: error: out of memory: {} does not fit even alone".format(self.running[0].name)
             )
             self.last_relief = time.monotonic()
-            self._kill(self.running[0])
+            self.running[0].kill()
+
+    def _dispatch(self) -> None:
+        """Let as many go as the helpers have slots; distcc chooses among the helpers."""
+        slots, hosts = self.helpers()
+        for client in self.away[:slots]:
+            if client.sender:
+                client.sender.tell(hosts)
+                client.sender = None
+        # A closed laptop leaves its connections open and silent.
+        for client in [] if slots else self.away:
+            client.kill()
 
     def _admit(self, available: int) -> None:
-        while self.free_slots and not any(client.stopped for client in self.running):
-            client = admission.next_to_start(self.waiting, self.running, available)  # type: Any
+        while self.waiting and self.free_slots and not any(client.stopped for client in self.running):
+            self.peaks.update(self.waiting + self.running)
+            sent = len(self.away) + sum(client.sending for client in self.running)
+            able = admission.candidates(self.waiting, len(self.free_slots), self.helpers()[0], sent)
+            client = admission.next_to_start(able, self.running, available)  # type: Any
             if client is None:
                 return
             self.waiting.remove(client)
@@ -187,11 +248,5 @@ class Governor(threading.Thread):
             for other in self.running:
                 other.had_company = other.had_company or len(self.running) > 1
             core = "any" if client.core is None else client.core
-            client.tell("{} {}".format(core, files.fresh_dir(self._scratch_of(client))))
-
-    @staticmethod
-    def _kill(client: Client) -> None:
-        if client.pid:
-            for kill in (os.kill, os.killpg):  # it may not have made its group yet
-                with contextlib.suppress(OSError):
-                    kill(client.pid, signal.SIGKILL)
+            ticket = client.number if client.sending else 0
+            client.tell("{} {} {}".format(core, ticket, files.fresh_dir(self._scratch_of(client))))

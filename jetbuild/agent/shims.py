@@ -29,7 +29,10 @@ def install(folder: str, path: str, address: "str | None", tools: "dict[str, Any
             return run(sys.executable, "-IS", folder + "/launcher.py", address, cache or "", program)
         return run(cache, program) if cache else run(program)
 
-    files.write(folder + "/launcher.py", dispatch.source_of("launcher"))
+    for module in ("launcher", "sender"):
+        files.write("{}/{}.py".format(folder, module), dispatch.source_of(module))
+    script("sender", run(sys.executable, "-IS", folder + "/sender.py"))
+    script("tunnel", run(sys.executable, "-IS", folder + "/sender.py", "--tunnel"))
     ccache = shutil.which("ccache", path=path) if tools["ccache"] else None
     chosen = [tools["cc"], tools["cxx"]]
     for name in chosen + [name.format(os.uname().machine) for name in COMPILERS]:
@@ -53,11 +56,14 @@ def install(folder: str, path: str, address: "str | None", tools: "dict[str, Any
         )
         script("nvcc-launcher", "shift\n" + run(folder + "/cuda/bin/nvcc"))
         if cmake:
-            # FindCUDA takes no launcher, and its old copies read no variable.
-            define = "-DCUDA_NVCC_EXECUTABLE={}/cuda/bin/nvcc".format(folder)
+            # FindCUDA takes no launcher, and old CMakes read neither setting from the environment.
+            defines = [
+                "-DCUDA_NVCC_EXECUTABLE={}/cuda/bin/nvcc".format(folder),
+                "-DCMAKE_CUDA_COMPILER_LAUNCHER={}/nvcc-launcher".format(folder),
+            ]
             modes = "--build|--install|--version|--help*|-E|-P|--regenerate*|--check*"
             plain = "for word; do case $word in {}) {};; esac; done\n".format(modes, run(cmake))
-            script("bin/cmake", plain + run(cmake, define))
+            script("bin/cmake", plain + run(cmake, *defines))
 
 
 def _shadow_cuda(home: str, shadow: str) -> None:

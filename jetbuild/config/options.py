@@ -17,6 +17,7 @@ class Options(Model):
     work_dir: str | None = None
     install: InstallMethod | None = None
     max_jobs: PositiveInt | None = None
+    helpers: list[str] = Field([], alias="helper")
     swap_mb: PositiveInt | None = None
     cpu_only: bool = False
     swap: bool = True

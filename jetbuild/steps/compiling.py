@@ -9,6 +9,8 @@ from jetbuild.steps.model import Action, Scene, Step, Target, digest
 
 # How many compiles may wait beyond those that run, for the governor to choose from.
 QUEUE = 24
+# And how many more jobs there may be while helpers hold some.
+AWAY = 16
 UNGOVERNED_MB_A_JOB = 2000
 CCACHE_SIZE = "1G"
 
@@ -42,7 +44,7 @@ def _shims(scene: Scene) -> str:
 def _jobs(scene: Scene) -> int:
     facts = scene.facts
     if scene.options.governor:
-        return facts.cores + QUEUE
+        return facts.cores + QUEUE + AWAY * bool(scene.options.helpers)
     return scene.options.max_jobs or max(1, min(facts.cores, facts.memory_mb // UNGOVERNED_MB_A_JOB))
 
 
@@ -95,7 +97,10 @@ def environment(scene: Scene, target: Target) -> dict[str, str]:
             "CMAKE_CUDA_COMPILER_LAUNCHER": f"{shims}/nvcc-launcher",
             "LD_LIBRARY_PATH": f"{cuda}/lib64",
         }
-        if scene.facts.cudnn:
+        if tools.cxx != "g++" and not tools.clang:
+            env["CUDAHOSTCXX"] = env["CXX"]  # else CMake's CUDA language pairs nvcc with the system's gcc
+        # torch 1.13 takes this for a folder, so the file's name is safe only where CMake looks anyway.
+        if scene.facts.cudnn and scene.facts.cudnn.lib_dir.startswith("/usr/lib/"):
             env["CUDNN_LIBRARY"] = f"{scene.facts.cudnn.lib_dir}/libcudnn.so"
         if recipe.lineage.get("builds_against_torch") and "cmake" not in recipe.requires:
             env["CUDA_HOME"] = f"{shims}/cuda"

@@ -26,6 +26,7 @@ FLAGS: dict[str, tuple[Any, str]] = {
     "work_dir": (None, "A folder on the board for source, objects, caches and temporary files."),
     "install": (None, "wheel (the default), setup-py (the literal setup.py install --user) or system."),
     "max_jobs": (None, "The most compiles that run at once (default: one a core)."),
+    "helper": ([], "A host that compiles C and C++ for the board; `local` is this machine. Repeats."),
     "swap_mb": (None, "How much swap on disk the board should have (default: by its memory)."),
     "cpu_only": (False, "Build without CUDA."),
     "swap": (True, "Add a swap file for the build, where the board needs one."),
@@ -40,7 +41,7 @@ FLAGS: dict[str, tuple[Any, str]] = {
 }
 WHERE = "host lab group"
 WHAT = f"{WHERE} profile with_ python source work_dir cpu_only set_clock offline force"
-HOW = f"{WHAT} install max_jobs swap swap_mb clocks governor ccache gpu_check"
+HOW = f"{WHAT} install max_jobs helper swap swap_mb clocks governor ccache gpu_check"
 
 
 def with_flags(
