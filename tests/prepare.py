@@ -16,7 +16,7 @@ from jetbuild.virtual import host, image
 
 IMAGE_DEBS = "mmdebstrap qemu-user-static debian-archive-keyring"
 TEST_DEBS = """openssh-server openssh-client sudo iproute2 git gcc g++ make cmake ninja-build ccache
-    gpg gpg-agent gpgconf zsh tcsh fish
+    distcc gpg gpg-agent gpgconf zsh tcsh fish
     python3-torch python3-torchvision python3-torchaudio python3-opencv python3-scipy"""
 # For each variable: a folder in the cache, its conda-forge packages, and the part of it that is named.
 CONDA_TOOLS = {
