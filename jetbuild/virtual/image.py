@@ -18,7 +18,7 @@ _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 _PATH = "/native:/usr/sbin:/usr/bin:/sbin:/bin"  # see borrow_tools.sh
 _PACKAGES = (
     "openssh-server,sudo,python3,python3-dev,python3-pip,g++,make,cmake,ninja-build,ccache,git,"
-    "ca-certificates,procps,mount"
+    "ca-certificates,procps,mount,xz-utils,distcc"
 )
 _RECIPE = (
     "--variant=apt",
