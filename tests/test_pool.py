@@ -41,11 +41,6 @@ done
 """
 
 
-def with_distcc(board):
-    board.ssh("sudo apt-get install -y --no-install-recommends distcc")
-    return board
-
-
 def until(board, text, count=1):
     while (log := last_log(board)).count(text) < count:
         assert "is not used" not in log and "jetbuild: error" not in log
@@ -64,11 +59,12 @@ def test_another_board_makes_the_same_objects_unless_its_compiler_differs(cli, n
         profile = project(tmp_path / "sample", f"make -B # {number}", sources)
         return cli("build", "--host", "tx2", "--profile", profile, "--helper", "friend", *flags, **expected)
 
+    friend.ssh("sudo mv /usr/bin/distccd /usr/bin/away")
     assert "sudo apt-get install distcc" in build(1, "--no-ccache").stdout
     assert len(compiled_here(board)) == 4
     alone = objects(board)
 
-    with_distcc(friend)
+    friend.ssh("sudo mv /usr/bin/away /usr/bin/distccd")
     assert "3 more went through the pool" in build(2).stdout
     assert list(compiled_here(board)) == ["link/all.so"]
     assert objects(board) == alone
@@ -91,7 +87,7 @@ def test_another_board_makes_the_same_objects_unless_its_compiler_differs(cli, n
 
 @pytest.mark.root
 def test_helpers_come_and_go_while_the_job_runs(cli, new_board, tmp_path):
-    board, friend = with_distcc(new_board()), with_distcc(new_board("friend"))
+    board, friend = new_board(), new_board("friend")
     profile = project(tmp_path / "staged", STAGES, {"Makefile": MAKEFILE})
     build = ("build", "--host", "tx2", "--profile", profile, "--helper", "friend")
     # The helper's compiler hangs while this file exists.

@@ -95,7 +95,7 @@ def candidates(waiting: "list[Any]", free_cores: int, helper_slots: int, sent: i
     has_room = helper_slots > 0 and sent < helper_slots + READY_AHEAD
     for compile in waiting:
         compile.sending = has_room and compile.sendable
-    # The last core is kept for preprocessing, which does a helper's work for a tenth of the cost.
+    # The last core is kept for preprocessing, which does a helper's work for a fraction of the cost.
     spare = free_cores > 1 and sum(compile.sendable for compile in waiting) > BACKLOG
     if has_room or spare or not helper_slots:
         return waiting
