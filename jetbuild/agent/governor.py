@@ -115,6 +115,8 @@ class Governor(threading.Thread):
         except OSError as error:
             self.log("jetbuild: error: the governor cannot go on: {}".format(error))
         finally:
+            for client in self.running + self.away:
+                client.kill()
             # Launchers fail at once, which beats waiting for ever.
             for key in list(self.selector.get_map().values()):
                 (key.data.link if key.data else self.server).close()

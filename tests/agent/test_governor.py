@@ -18,7 +18,7 @@ echo half >"$4"
 echo "noise of $name" >&2
 echo "output of $name"
 echo try >>"$name.tries"
-until [ -e "$name.go" ]; do sleep 0.02; done
+until [ -e "$name.go" ]; do [ -e cc ] || exit; sleep 0.02; done
 . "./$name.go"
 echo whole >"$4"
 """
