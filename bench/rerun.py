@@ -1,4 +1,4 @@
-"""`provision` on a finished board, against pyinfra and Ansible checking the same packages."""
+"""`provision` on a finished board, against pyinfra and Ansible checking the same packages on its twin."""
 
 import json
 import os
@@ -16,14 +16,19 @@ ROUNDS = 9
 ANSIBLE_ROUNDS = 3
 
 
-def write_peers(home, state):
+def write_peers(home, state, twin):
     debs = [f"{name}={deb.version}" if deb.exact else name for name, deb in state.apt.items()]
     wheels = {package.name: package for package in state.packages} | state.python
     pins = [f"{name}=={wheel.version}" for name, wheel in wheels.items()]
+    # By name, since pyinfra cannot read the version of a package that was installed by its path.
+    places = "-f .cache/jetbuild/files -f .cache/jetbuild/wheels/*/"
+    twin.ssh(
+        f"pip3 install --user --break-system-packages --force-reinstall --no-index {places} {' '.join(pins)}"
+    )
     (home / "deploy.py").write_text(
         "from pyinfra.operations import apt, pip\n"
         f"apt.packages(packages={debs!r})\n"
-        f"pip.packages(packages={[pin.replace('typing-', 'typing_') for pin in pins]!r}, pip='pip3')\n"
+        f"pip.packages(packages={pins!r}, pip='pip3')\n"
     )
     tasks = [
         {"apt": {"name": debs}, "become": True},
@@ -40,13 +45,13 @@ def run_peer(argv, home, unchanged, **env):
         raise ChildProcessError(f"{argv[0]} failed or changed the board:\n{done.stdout}{done.stderr}")
 
 
-def compare(home, board, link):
-    host = alias_through(link, board, "through")
-    lab = write_lab(home, {"tx2": host}, home / "small.toml")
+def compare(home, board, link, twin, twin_link):
+    lab = write_lab(home, {"tx2": alias_through(link, board, "ours")}, home / "small.toml")
+    host = alias_through(twin_link, twin, "theirs")
     login = {
-        "ssh_port": link.port,
+        "ssh_port": twin_link.port,
         "ssh_user": "nvidia",
-        "ssh_key": board.folder / "login_key",
+        "ssh_key": twin.folder / "login_key",
         "ssh_known_hosts_file": home / "known_hosts",
         "ssh_look_for_keys": False,
     }
@@ -79,16 +84,16 @@ def compare(home, board, link):
 
 def run():
     with own_home() as home:
-        board = boards.up(boards.Spec("tx2"))
-        board.ssh(
+        board, twin = (boards.up(boards.Spec(name)) for name in ("tx2", "twin"))
+        twin.ssh(
             "sudo apt-get install -y --no-install-recommends python3-apt python3-packaging"
         )  # for Ansible
-        lab = write_lab(home, {"tx2": "tx2"}, small_profile(home))
+        lab = write_lab(home, {"tx2": "tx2", "twin": "twin"}, small_profile(home))
         invoke("provision", "--lab", lab)
         [state] = lock.load(lab.with_suffix(".lock")).states.values()
-        write_peers(home, state)
+        write_peers(home, state, twin)
         cases = {}
         for name, rtt in (("loopback", 0), ("rtt_50_ms", 0.05)):
-            with Link(board.port, rtt=rtt) as link:
-                cases[name] = compare(home, board, link)
+            with Link(board.port, rtt=rtt) as link, Link(twin.port, rtt=rtt) as twin_link:
+                cases[name] = compare(home, board, link, twin, twin_link)
     return {"ratio": min(case["ratios"]["pyinfra"] for case in cases.values()), "board": "virtual", **cases}

@@ -24,5 +24,5 @@ def last_log(board):
 
 def compiled_here(board):
     """The peak of each compile and link that the latest finished build ran on the board."""
-    record = json.loads(board.ssh('cat "$(ls -t .cache/jetbuild/wheels/*/memory.json | head -1)"').stdout)
-    return {name: peak for name, _, peak in record["compiles"]}
+    rows = board.ssh('cat "$(ls .local/state/jetbuild/jobs/*/compiles.jsonl | tail -1)"').stdout
+    return {row["file"]: row["peak_mb"] for row in map(json.loads, rows.splitlines())}

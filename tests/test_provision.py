@@ -152,8 +152,8 @@ def test_a_builder_without_internet_gets_everything_through_the_workstation(cli,
     boards.down("tx2")
     board = new_board(offline=True)
     board.ssh("printf '[global]\\nno-index = true\\n' | sudo tee /etc/pip.conf")
-    write_lab(toy, ["tx2"], RUNTIME + source + "env.TOY_BONUS = 1\n")
-    assert "] compile:" in cli("provision", "--update").stdout
+    write_lab(toy, ["tx2"], RUNTIME + source + "env.TOY_BONUS = 1\n").unlink()
+    assert "] compile:" in cli("provision").stdout
 
 
 def test_init_writes_a_lab_that_loads(cli, new_board):

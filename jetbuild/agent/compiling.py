@@ -53,7 +53,7 @@ def build(context: Context, **build: Any) -> "dict[str, str]":
         reporter.join()
         if governor:
             governor.close()
-    _keep_wheel(context, build, peaks.known, governor.finished if governor else [])
+    _keep_wheel(context, build, peaks.known)
     if not governor:
         return {}
     summary = "{} compiles and links, up to {} at once; {} put off for memory.".format(
@@ -76,10 +76,13 @@ def _report(
     context: Context, governor: "Governor | None", peaks_file: str, finished: threading.Event
 ) -> None:
     """Show what runs, and save what was learned now and then, in case the power fails."""
-    seconds, ended = 0, False
+    seconds, ended, noted = 0, False, 0
     while governor and not ended:
         ended = finished.wait(1)
         context.status.update(compiles=len(governor.running), waiting=len(governor.waiting))
+        for name, took, peak in governor.finished[noted:]:
+            context.note("compiles.jsonl", {"file": name, "seconds": took, "peak_mb": peak})
+            noted += 1
         seconds += 1
         if ended or seconds % 60 == 0:
             try:
@@ -127,9 +130,7 @@ def _run_commands(context: Context, build: "dict[str, Any]") -> None:
         raise
 
 
-def _keep_wheel(
-    context: Context, build: "dict[str, Any]", peaks: "dict[str, int]", compiles: "list[Any]"
-) -> None:
+def _keep_wheel(context: Context, build: "dict[str, Any]", peaks: "dict[str, int]") -> None:
     tree, dist = build["tree"], build["env"]["JETBUILD_DIST"]
     if build["from_user_base"]:
         packing.pack(packing.installed(tree + "/user-base", build["stem"]), dist, build["stem"], build["tag"])
@@ -144,7 +145,7 @@ def _keep_wheel(
     wheel = os.path.join(files.fresh_dir(build["output"]), wheels[0])
     os.rename(os.path.join(dist, wheels[0]), wheel)
     files.sync(wheel)
-    files.write_json(build["output"] + "/memory.json", {"peaks": peaks, "compiles": compiles})
+    files.write_json(build["output"] + "/memory.json", {"peaks": peaks})
     compiler = context.run([build["tools"]["cxx"], "--version"], quiet=True).splitlines()[0]
     commit = files.read_json(tree + "/stamp.json").get("commit")
     stamp = {"file": wheels[0], "sha256": files.sha256(wheel), "compiler": compiler, "commit": commit}

@@ -1,6 +1,8 @@
 """What an action is given: a log, a way to run commands, and word of a cancel."""
 
 import collections
+import contextlib
+import json
 import os
 import select
 import shlex
@@ -40,6 +42,13 @@ class Context:
         self.stop = stop
         self.status = {}  # type: dict[str, Any]  # shown to whoever follows the job
         self.results = {}  # type: dict[str, Any]  # what earlier actions returned, by their name
+        self.folder = None  # type: str | None  # the job's own, which root's actions do not get
+
+    def note(self, name: str, row: object) -> None:
+        """Add a row to one of the job's tables, for its report."""
+        if self.folder:
+            with contextlib.suppress(OSError), open(os.path.join(self.folder, name), "a") as file:
+                file.write(json.dumps(row) + "\n")
 
     def log(self, text: str) -> None:
         self.write((text + "\n").encode("utf-8", "replace"))

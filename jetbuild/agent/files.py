@@ -5,7 +5,6 @@ import hashlib
 import json
 import os
 import shutil
-import tempfile
 from typing import Any
 
 from .failure import Failure
@@ -21,6 +20,8 @@ def read(path: str) -> str:
 
 
 def write(path: str, text: str, mode: int = 0o644, durable: bool = True) -> None:
+    import tempfile  # here, since it would cost every probe a tenth of its time
+
     folder = os.path.dirname(path)
     os.makedirs(folder, exist_ok=True)
     descriptor, temporary = tempfile.mkstemp(dir=folder, prefix=".new-")

@@ -89,6 +89,10 @@ def log(job: str, offset: int = 0, wait: bool = False, last_step: bool = False) 
             time.sleep(0.5)
 
 
+def send(job: str, name: str) -> None:
+    sys.stdout.write(files.read(folder(job, name)))
+
+
 def cancel() -> "dict[str, Any]":
     record = current()
     if not record or record["state"] != "running":

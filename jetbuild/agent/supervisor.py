@@ -2,7 +2,6 @@
 
 import contextlib
 import fcntl
-import json
 import os
 import signal
 import socket
@@ -29,6 +28,7 @@ class Job:
         env = dict(os.environ, **spec["env"])
         env[layout.JOB_MARK] = layout.state()
         self.context = Context(self._write, env, stop)
+        self.context.folder = jobs.folder(self.number)
         self.memory = machine.Memory()
         self.saving = threading.Lock()
         self.epoch = time.time() - time.monotonic()
@@ -125,9 +125,7 @@ class Job:
                 self.record.update(now, peak_memory_mb=max(used, self.record["peak_memory_mb"]))
             if tick % SAMPLE_SECONDS == 0:
                 now.update(time=round(time.time(), 1), compiles=self.context.status.get("compiles", 0))
-                samples = jobs.folder(self.number, "samples.jsonl")
-                with contextlib.suppress(OSError), open(samples, "a") as file:
-                    file.write(json.dumps(now) + "\n")
+                self.context.note("samples.jsonl", now)
             self._save()
             time.sleep(1)
             tick += 1

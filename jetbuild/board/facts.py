@@ -6,11 +6,9 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from jetbuild.board import jetpacks
 from jetbuild.board.modules import MODULES
+from jetbuild.config.names import Digest, FileName, Name
 
-Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{16,64}$")]
-FileName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._+~%!-]*$", max_length=240)]
 Dotted = Annotated[str, StringConstraints(pattern=r"^\d+(\.\d+)*$")]
-Word = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=80)]
 
 
 class Record(BaseModel):
@@ -132,8 +130,8 @@ class Facts(Record):
     model: str = ""
     module: str | None
     l4t: str | None
-    os: Word
-    arch: Word
+    os: Name
+    arch: Name
     cuda: Dotted | None
     cuda_home: str | None
     cudnn: Cudnn | None

@@ -7,8 +7,8 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field
 
 from jetbuild.config import catalog
+from jetbuild.config.names import Name
 from jetbuild.config.options import Options
-from jetbuild.config.profile import Name
 from jetbuild.config.toml_file import Model, nearest, read_toml, validate
 from jetbuild.errors import BadInput
 

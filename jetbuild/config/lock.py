@@ -8,8 +8,8 @@ import tomli_w
 from pydantic import Field
 
 from jetbuild.agent.files import write
-from jetbuild.board.facts import Digest, FileName
-from jetbuild.config.profile import AptName, Name, Sha256
+from jetbuild.config.names import Digest, FileName, Name
+from jetbuild.config.profile import AptName, Sha256
 from jetbuild.config.toml_file import Model, read_toml, validate
 
 HEADER = "# Written by `jetbuild provision`. Keep it in version control; renew it with --update.\n"

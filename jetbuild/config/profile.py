@@ -8,6 +8,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
+from jetbuild.config.names import Name
 from jetbuild.config.toml_file import Model
 
 
@@ -48,7 +49,6 @@ def _inside_tree(path: str) -> str:
 Range = Annotated[str, AfterValidator(_range)]
 VersionText = Annotated[str, _parses_as(Version)]
 PipRequirement = Annotated[str, _parses_as(Requirement)]
-Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=80)]
 AptName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9+.-]*[a-z0-9+]$")]
 Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Setting = Annotated[str, BeforeValidator(_switch_as_text), StringConstraints(pattern=r"^[^\x00]*$")]

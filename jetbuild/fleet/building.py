@@ -48,6 +48,7 @@ class Crew:
     ) -> None:
         self.lab, self.turns, self.detach = lab, turns, detach
         self.patience = patience or (LAB_PATIENCE_SECONDS if len(boards) > 1 else running.PATIENCE_SECONDS)
+        self.waiting_for = turns.waiting_for
         self._idle_compilers: set[str] = set()
 
     def probe(self, board: Board) -> Facts:
@@ -85,18 +86,13 @@ class Crew:
             supplying.run(board, plan, watcher, self.detach, self.patience)
 
     def _with_idle_helpers(self, board: Board, plan: Plan) -> Plan:
-        """Boards of this run that wait, and have a compiler and distcc, help unasked."""
+        """Boards that wait for this wheel, and have a compiler and distcc, help unasked."""
         assert plan.scene is not None
-        self._idle_compilers.discard(board.name)
+        idle = self._idle_compilers & self.waiting_for(board.name)
         options = plan.scene.options
-        if (
-            plan.refusals
-            or not plan.scene.builds
-            or not self._idle_compilers
-            or "helpers" in options.model_fields_set
-        ):
+        if plan.refusals or not plan.scene.builds or not idle or "helpers" in options.model_fields_set:
             return plan
-        options = options.model_copy(update={"helpers": sorted(self._idle_compilers)})
+        options = options.model_copy(update={"helpers": sorted(idle)})
         return ordering.for_task(replace(plan.scene, options=options), "build")
 
     def _build(

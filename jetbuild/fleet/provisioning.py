@@ -32,6 +32,7 @@ class Provisioning:
         self.turns = Turns([board.name for board in boards])
         # States that differ may still share a wheel, so builds take turns of their own.
         self.crew = Crew(lab, boards, Turns([]), patience)
+        self.crew.waiting_for = self.turns.waiting_for
         self._seen: dict[str, tuple[Board, Scene]] = {}
 
     def check(self, board: Board, watcher: Watcher) -> None:
@@ -154,7 +155,7 @@ class Provisioning:
                 scene = self.crew.build(board, watcher, options, keep_wheels=True).scene
                 assert scene is not None
                 step = gather.step(scene, found.state, self.update)
-                plan = replace(ordering.single(scene.facts, "gather", step), scene=scene)
+                plan = ordering.single(scene.facts, "gather", step)
                 self.crew.run(board, plan, watcher)
                 self.ledger.record(
                     scene, locking.gathered_state(board, scene, self.lab.members[board.name].request)

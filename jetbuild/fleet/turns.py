@@ -38,6 +38,11 @@ class Turns:
             self._deadline = self._deadline or time.monotonic() + ELECTION_SECONDS
             self._changed.wait_for(lambda: not self._silent, self._deadline - time.monotonic())
 
+    def waiting_for(self, builder: str) -> set[str]:
+        with self._changed:
+            keys = self._builders.get(builder, frozenset())
+            return {name for name, (wanted, _) in self._candidates.items() if wanted & keys}
+
     @contextmanager
     def turn(
         self, name: str, keys: frozenset[str], rank: Rank, is_made: IsMade, watcher: Watcher

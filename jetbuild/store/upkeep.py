@@ -12,14 +12,15 @@ from pydantic import ValidationError
 
 from jetbuild.agent.files import read_json, write_json
 from jetbuild.config.lock import Lock
+from jetbuild.config.names import FILE_NAME
 from jetbuild.errors import BadInput, JetbuildError
 from jetbuild.paths import store_dir
 from jetbuild.steps.model import digest
 from jetbuild.store import files, wheels
 
 MAX_RECORD_BYTES = 8 << 20
-_FILE = re.compile(r"files/([0-9a-f]{64})/([A-Za-z0-9][A-Za-z0-9._+~%!-]*)")
-_RECORD = re.compile(r"(wheels|peaks|downloads|locks)/[A-Za-z0-9][A-Za-z0-9._+!-]*\.json")
+_FILE = re.compile(rf"files/([0-9a-f]{{64}})/({FILE_NAME})")
+_RECORD = re.compile(rf"(wheels|peaks|downloads|locks)/{FILE_NAME}\.json")
 
 
 def protect(path: Path, lock: Lock) -> None:

@@ -11,7 +11,8 @@ from urllib.parse import quote
 from pydantic import ValidationError
 
 from jetbuild.agent.files import read_json, write, write_json
-from jetbuild.board.facts import Digest, Record, WheelStamp, Word
+from jetbuild.board.facts import Record, WheelStamp
+from jetbuild.config.names import Digest, Name
 from jetbuild.errors import BadInput
 from jetbuild.paths import store_dir
 from jetbuild.steps.model import StoredWheel
@@ -22,8 +23,8 @@ from jetbuild.store.exclusive import exclusive
 class Entry(Record):
     format: Literal[1] = 1
     key: Digest
-    kind: Word
-    package: Word
+    kind: Name
+    package: Name
     profile: str
     wheel: WheelStamp
     inputs: dict[str, Any]

@@ -1,6 +1,8 @@
 """The decorator that makes a function a task and its failures exit codes."""
 
+import atexit
 import functools
+import gc
 from collections.abc import Callable
 from typing import Any
 
@@ -17,6 +19,9 @@ def command(**options: Any) -> Callable[[Callable[..., None]], "Task[Any]"]:
     def decorate(body: Callable[..., None]) -> "Task[Any]":
         @functools.wraps(body)
         def guarded(*args: Any, **kwargs: Any) -> None:
+            # Start-up makes many objects and little garbage, and the end frees them all at once.
+            gc.set_threshold(100_000)
+            atexit.register(gc.freeze)
             try:
                 body(*args, **kwargs)
             except JetbuildError as error:

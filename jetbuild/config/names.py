@@ -1,0 +1,11 @@
+"""Kinds of text that are safe in a path. Boards and lock files both supply them."""
+
+from typing import Annotated
+
+from pydantic import StringConstraints
+
+FILE_NAME = r"[A-Za-z0-9][A-Za-z0-9._+~%!-]*"
+
+Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{16,64}$")]
+FileName = Annotated[str, StringConstraints(pattern=f"^{FILE_NAME}$", max_length=240)]
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=80)]

@@ -1,0 +1,39 @@
+"""All that a board remembers of its last job."""
+
+from contextlib import suppress
+from io import BytesIO
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from jetbuild.board.facts import Record
+from jetbuild.board.history import Compile, History, Sample
+from jetbuild.errors import JetbuildError
+from jetbuild.job.diagnosing import diagnosis
+from jetbuild.job.remote import Board
+from jetbuild.ui.diagnosis import describe
+
+R = TypeVar("R", bound=Record)
+
+
+def history(board: Board) -> History:
+    status = board.job()
+    if not status:
+        raise JetbuildError("No job has run on this board.", "Start one with `jetbuild build`.")
+    found = diagnosis(board, status) if status.state == "failed" else None
+    return History(
+        host=board.name,
+        status=status,
+        samples=_rows(board, status.id, "samples.jsonl", Sample),
+        compiles=_rows(board, status.id, "compiles.jsonl", Compile),
+        diagnosis=describe(found) if found and found.kind else None,
+    )
+
+
+def _rows(board: Board, job: str, name: str, model: type[R]) -> list[R]:
+    text, rows = BytesIO(), []
+    board.call("jobs.send", stdout=text, job=job, name=name)
+    for line in text.getvalue().splitlines():
+        with suppress(ValidationError):  # a power cut tears the last line
+            rows.append(model.model_validate_json(line))
+    return rows
