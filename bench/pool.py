@@ -12,6 +12,7 @@ from bench.governor import CUT
 from bench.harness import EXAMPLES, own_home
 from jetbuild.errors import JetbuildError, Refused
 from jetbuild.virtual import boards, host
+from tests.prepare import install_debs
 
 FILES = 7
 # Emulated, torch's own configure stage and generators would take longer than the benchmark,
@@ -80,6 +81,7 @@ def run(names=None):
     if len(cores) < 2:
         raise Refused("This benchmark needs two cores.", "Run it on a larger machine.")
     arch = "arm64" if host.arch() == "amd64" else "amd64"
+    install_debs("distcc g++-12-" + {"arm64": "aarch64", "amd64": "x86-64"}[arch] + "-linux-gnu")
     with own_home() as home:
         board = boards.up(boards.Spec("pool", "tx2", "4.6", cores=1, arch=arch))
         os.sched_setaffinity(0, cores[1:2])

@@ -23,7 +23,6 @@ LAB = f"""
 [groups.own-torch]
 boards = ["lab-tx2-a", "lab-tx2-cut-off", "lab-tx2-off"]
 profile = "{EXAMPLES / "torch-debian.toml"}"
-with = ["torchvision"]
 
 [groups.debians-torch]
 boards = ["lab-nano-a", "lab-nano-b"]
@@ -65,10 +64,10 @@ def scenario(lab):
 
     one = ("--lab", lab, "--host", "lab-tx2-cut-off")
     made["lab-tx2-cut-off"].ssh(
-        "python3 -m pip uninstall -y --break-system-packages torchvision; sudo dpkg -r libsleef3"
+        "python3 -m pip uninstall -y --break-system-packages torch; sudo dpkg -r libsleef3"
     )
     found = show("provision", "--check", *one, code=1)
-    assert "torchvision is missing" in found and "libsleef3 is missing" in found
+    assert "torch is missing" in found and "libsleef3 is missing" in found
     show("provision", *one)
     show("provision", "--check", *one)
 
