@@ -18,8 +18,7 @@ ANSIBLE_ROUNDS = 3
 
 def write_peers(home, state, twin):
     debs = [f"{name}={deb.version}" if deb.exact else name for name, deb in state.apt.items()]
-    wheels = {package.name: package for package in state.packages} | state.python
-    pins = [f"{name}=={wheel.version}" for name, wheel in wheels.items()]
+    pins = ["==".join(wheel.file.split("-")[:2]) for wheel in (*state.packages, *state.python.values())]
     # By name, since pyinfra cannot read the version of a package that was installed by its path.
     places = "-f .cache/jetbuild/files -f .cache/jetbuild/wheels/*/"
     twin.ssh(
