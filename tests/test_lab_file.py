@@ -101,6 +101,7 @@ def test_a_file_saved_on_windows_reads_the_same(load):
         ("[boards.a]\npython = 3.8", ["boards.a.python", "quotes"]),
         ('[groups.arms]\nboards = ["lfet"]\n[boards.left]', ["'lfet'", "'left'"]),
         ('[groups.arms]\n[boards.a]\ngroups = ["amrs"]', ["no board is in the group 'arms'"]),
+        ('[boards.a]\nhost\u00a0= "a"', ["line 2", "no-break space"]),
         ("[defaults]", ["'boards' is missing"]),
         ("format = 2\n[boards.a]", ["Upgrade"]),
         ("[boards.a]\nhost = nvidia@tx2", ["line 2"]),

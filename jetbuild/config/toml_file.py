@@ -1,6 +1,7 @@
 """Read a user's TOML file into a model, with errors that name the file, the key and the cure."""
 
 import difflib
+import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -46,10 +47,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         data = tomli.loads(read_text(path))
     except tomli.TOMLDecodeError as error:
-        raise BadInput(
-            f"{path} is not valid TOML: {error}.",
-            'Mend that line. Text goes in straight quotes: key = "text".',
-        ) from None
+        raise BadInput(f"{path} is not valid TOML: {error}.", _cure(error.doc[error.pos :][:1])) from None
     except RecursionError:
         raise too_deep from None
     if _deeper_than(data, MAX_DEPTH):
@@ -63,6 +61,14 @@ def validate(model: type[M], data: dict[str, Any], origin: object) -> M:
     except ValidationError as error:
         problems = [f"{origin}: {_explain(model, problem)}" for problem in error.errors()]
         raise BadInput("\n".join(problems)) from None
+
+
+def _cure(character: str) -> str:
+    quotes = 'Text goes in straight quotes: key = "text".'
+    # What a web page or word processor puts in often looks just like what TOML wants.
+    if character == "`" or not character.isascii():
+        return f"TOML takes no {unicodedata.name(character, 'such character').lower()} there. {quotes}"
+    return f"Mend that line. {quotes}"
 
 
 def _deeper_than(value: object, levels: int) -> bool:
