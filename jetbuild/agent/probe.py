@@ -30,11 +30,11 @@ _CLOCK_SCRIPTS = (
 )
 
 
-def run(pythons: "list[str]", work_dir: "str | None") -> "dict[str, Any]":
+def run(pythons: "list[str]", work_dir: "str | None", cmake: bool = True) -> "dict[str, Any]":
     # Started first, so that they run while the files are read.
     commands = {
         "gcc": _start("gcc", "--version"),
-        "cmake": _start("cmake", "--version"),
+        "cmake": _start("cmake", "--version") if cmake else None,
         "dpkg": _start(
             "dpkg-query", "-W", "-f", "${db:Status-Abbrev}\t${Package}\t${Version}\t${Provides}\n"
         ),

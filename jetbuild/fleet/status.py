@@ -17,7 +17,7 @@ def row(board: Board, lab: Lab | None, lock: Lock | None) -> dict[str, Any]:
     found: dict[str, Any] = {"host": board.name, "reachable": True, "module": None, "jetpack": None}
     found |= {"installed": {}, "drift": None, "temporary": [], "job": None, "error": None}
     try:
-        facts = planning.probe(board)
+        facts = planning.probe(board, cmake=False)
         found |= {"module": facts.module, "jetpack": facts.jetpack, "temporary": sorted(facts.changes)}
         for python in filter(None, facts.pythons.values()):
             found["installed"] |= {

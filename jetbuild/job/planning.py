@@ -18,10 +18,10 @@ from jetbuild.steps.model import Scene, StoredWheel
 from jetbuild.store import files, sources, wheels
 
 
-def probe(board: Board) -> Facts:
+def probe(board: Board, cmake: bool = True) -> Facts:
     """Settings are checked first, so that a typing mistake costs no connection."""
     lineage = catalog.load(board.options.profile) if board.options.profile else None
-    return board.probe(toolchain.pythons_to_probe(board.options, lineage))
+    return board.probe(toolchain.pythons_to_probe(board.options, lineage), cmake)
 
 
 def packages_for(facts: Facts, options: Options) -> list[Package]:

@@ -77,7 +77,7 @@ class Board:
             stdin.seek(0)
             stream: Any = stdin
             result = self.transport.run(
-                ["env", f"LC_ALL={LOCALE}", AGENT_PYTHON, "-IB", "-c", loader],
+                ["env", f"LC_ALL={LOCALE}", AGENT_PYTHON, "-IBS", "-c", loader],
                 stdin=stream,
                 stdout=stdout,
                 sudo=sudo,
@@ -95,9 +95,10 @@ class Board:
                 f"{function} failed on the board with exit code {result.code}.", detail
             ) from None
 
-    def probe(self, pythons: Sequence[str] = ()) -> Facts:
+    def probe(self, pythons: Sequence[str] = (), cmake: bool = True) -> Facts:
+        """CMake is slow to start, so it is left out where no build will be planned."""
         names = list(pythons) or [self.options.python or "python3"]
-        report = self.call("probe.run", pythons=names, work_dir=self.options.work_dir)
+        report = self.call("probe.run", pythons=names, work_dir=self.options.work_dir, cmake=cmake)
         try:
             return parse_report(self.name, report, time.time())
         except (ValueError, LookupError, TypeError) as error:
