@@ -13,10 +13,10 @@ from typing import Any
 from . import files, layout
 
 _DESCRIBE = """
-import json, site, sys, sysconfig
+import json, site, sys
 print(json.dumps({
     "path": sys.executable, "version": "%d.%d.%d" % sys.version_info[:3], "prefix": sys.prefix,
-    "abi": sysconfig.get_config_var("SOABI") or "", "search_path": [p for p in sys.path if p],
+    "search_path": [p for p in sys.path if p],
     "base_prefix": getattr(sys, "real_prefix", getattr(sys, "base_prefix", sys.prefix)),
     "user_site": getattr(site, "USER_SITE", None) or ""}))
 """

@@ -27,7 +27,6 @@ class Receipt(Record):
 class Python(Record):
     path: str
     version: Dotted
-    abi: str = ""
     user_site: str = ""
     own_environment: bool = False  # a virtualenv, pyenv or conda Python that the user can write to
     isolated: bool = False  # a virtualenv

@@ -70,9 +70,9 @@ class Crew:
         else:
             watcher.say(f"nothing to do: {packages} already installed and verified")
 
-    def build(self, board: Board, watcher: Watcher, options: Options, keep_wheels: bool) -> Plan:
-        """Gives the last, empty plan. With `keep_wheels`, an install whose wheel is lost does not count."""
-        return self._build(board, watcher, options, keep_wheels)[0]
+    def build(self, board: Board, watcher: Watcher, options: Options) -> Plan:
+        """Gives the last, empty plan. An install whose wheel is lost does not count."""
+        return self._build(board, watcher, options, keep_wheels=True)[0]
 
     def run(self, board: Board, plan: Plan, watcher: Watcher) -> None:
         with ExitStack() as stack:

@@ -152,7 +152,7 @@ class Provisioning:
             if elected:
                 if found.state and not self.update:
                     watcher.say("the store lacks files of the lock; making them again")
-                scene = self.crew.build(board, watcher, options, keep_wheels=True).scene
+                scene = self.crew.build(board, watcher, options).scene
                 assert scene is not None
                 step = gather.step(scene, found.state, self.update)
                 plan = ordering.single(scene.facts, "gather", step)

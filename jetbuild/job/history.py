@@ -8,7 +8,6 @@ from pydantic import ValidationError
 
 from jetbuild.board.facts import Record
 from jetbuild.board.history import Compile, History, Sample
-from jetbuild.errors import JetbuildError
 from jetbuild.job.diagnosing import diagnosis
 from jetbuild.job.remote import Board
 from jetbuild.ui.diagnosis import describe
@@ -17,9 +16,7 @@ R = TypeVar("R", bound=Record)
 
 
 def history(board: Board) -> History:
-    status = board.job()
-    if not status:
-        raise JetbuildError("No job has run on this board.", "Start one with `jetbuild build`.")
+    status = board.last_job()
     found = diagnosis(board, status) if status.state == "failed" else None
     return History(
         host=board.name,

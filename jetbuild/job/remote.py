@@ -108,6 +108,11 @@ class Board:
         record = self.call("jobs.current")
         return _status(record) if record else None
 
+    def last_job(self) -> JobStatus:
+        if job := self.job():
+            return job
+        raise JetbuildError("No job has run on this board.", "Start one with `jetbuild build`.")
+
     def follow(self, job: str, show: Callable[[JobStatus], None]) -> JobStatus:
         seen: list[JobStatus] = []
 

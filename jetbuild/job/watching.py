@@ -3,7 +3,6 @@
 import codecs
 from typing import Any
 
-from jetbuild.errors import JetbuildError
 from jetbuild.job.remote import Board
 from jetbuild.job.running import PATIENCE_SECONDS
 from jetbuild.transport.retry import retrying
@@ -27,9 +26,7 @@ class _Terminal:
 
 
 def print_log(board: Board, follow: bool) -> None:
-    job = board.job()
-    if not job:
-        raise JetbuildError("No job has run on this board.", "Start one with `jetbuild build`.")
+    job = board.last_job()
     out = _Terminal()
     retrying(PATIENCE_SECONDS * follow)(
         lambda: board.call("jobs.log", stdout=out, job=job.id, offset=out.offset, wait=follow)
