@@ -12,11 +12,11 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import tomllib
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-import tomli
 from packaging.specifiers import SpecifierSet
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -30,7 +30,7 @@ DEBIAN_RELEASE = "1.13.1"
 
 def claims() -> Iterator[tuple[Path, SpecifierSet]]:
     """Each patch, and the versions of torch that the profiles give it to."""
-    for block in tomli.loads((ROOT / "profiles/base/torch-repairs.toml").read_text())["when"]:
+    for block in tomllib.loads((ROOT / "profiles/base/torch-repairs.toml").read_text())["when"]:
         for name in block.get("patches", []):
             yield ROOT / "patches" / f"{name}.patch", SpecifierSet(block["if"]["version"])
 

@@ -4,8 +4,7 @@ The board has one core and the helper another, as if they were two machines.
 """
 
 import os
-
-import tomli
+import tomllib
 
 from bench.compile_runs import PLAIN, build, write_profile
 from bench.governor import CUT
@@ -46,7 +45,7 @@ def files():
 
 
 def write(folder):
-    source = tomli.loads((EXAMPLES / "torch-debian.toml").read_text())["source"]
+    source = tomllib.loads((EXAMPLES / "torch-debian.toml").read_text())["source"]
     settings = {"package": "torch-cut", "version": "1.13.1", "cuda": "never", "source": source}
     return write_profile(
         folder, "torch-cut", **settings, prepare=[HEADERS], command=COMMAND, collect={"build/prepared": "."}

@@ -7,16 +7,16 @@ fails the second. One whose library is missing is reported, and does not count a
 """
 
 import argparse
+import contextlib
 import importlib.util
 import json
 import pkgutil
 import sys
+import tomllib
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 from unittest import mock
-
-import tomllib
 
 PROFILES = Path(__file__).resolve().parent.parent / "profiles"
 Spoiler = Callable[..., object]  # takes the real operation, then its arguments
@@ -48,10 +48,14 @@ def nms_keeps_all(real, boxes, scores, threshold):
     return real(boxes, scores, 1.0)
 
 
+def against_numpy_1(real, *args, **kwargs):
+    return real(*args, **kwargs)[:].replace(b"numpy._core.", b"numpy.core.")
+
+
 CONVOLUTION = "torch.nn.functional.conv2d"
 INTERPOLATION = "torch.nn.functional.interpolate"
 # Where a report gives the wrong answer that a Jetson produced, the sabotage gives the same.
-SABOTAGE: dict[str, list[tuple[str, Spoiler]]] = {
+SABOTAGE: dict[str, list[tuple[str, Spoiler | None]]] = {  # None replaces a value
     "cpu-arithmetic": [("torch.mm", off_by(1))],
     "numpy-bridge": [("torch.from_numpy", off_by(1))],
     "cpu-printing": [("torch.Tensor.__repr__", lambda real, tensor: "tensor([1.])")],
@@ -70,6 +74,16 @@ SABOTAGE: dict[str, list[tuple[str, Spoiler]]] = {
     "gpu-convolution": [(CONVOLUTION, off_on_gpu), (CONVOLUTION, nan_on_gpu)],
     "gpu-im2col": [(CONVOLUTION, off_on_gpu), (CONVOLUTION, launch_fails)],
     "gpu-interpolate": [(INTERPOLATION, off_on_gpu), (INTERPOLATION, launch_fails)],
+    "cuda-version": [("torch.version.cuda", None)],
+    "distributed": [("torch.distributed.all_gather", lambda real, *args: None)],
+    "distributed-rpc": [("torch.distributed.rpc.is_available", lambda real: False)],
+    "gpu-fused-attention": [
+        (f"torch._scaled_dot_product_{kind}_attention", lambda real, *args: (real(*args)[0] + 0.01,))
+        for kind in ("flash", "efficient")
+    ],
+    "numpy2": [("mmap.mmap", against_numpy_1)],
+    "image-numpy2": [("mmap.mmap", against_numpy_1)],
+    "qnnpack": [("torch.nn.quantized.functional.linear", lambda real, x, *rest: x)],
     "transforms": [("torchvision.transforms.functional.to_tensor", off_by(1))],
     "nms": [("torchvision.ops.nms", nms_keeps_all)],
     "gpu-nms": [("torchvision.ops.nms", nms_keeps_all)],
@@ -101,20 +115,21 @@ def needs_gpu(name: str) -> bool:
 
 def failure(code: str) -> str | None:
     try:
-        exec(code, {})
+        with contextlib.redirect_stdout(sys.stderr):
+            exec(code, {})
     except Exception as error:
         return f"{type(error).__name__}: {error}"
     return None
 
 
-def failure_when_sabotaged(code: str, target: str, spoil: Spoiler) -> str | None:
+def failure_when_sabotaged(code: str, target: str, spoil: Spoiler | None) -> str | None:
     real = pkgutil.resolve_name(target)
-    with mock.patch(target, lambda *args, **kwargs: spoil(real, *args, **kwargs)):
+    with mock.patch(target, spoil and (lambda *args, **kwargs: spoil(real, *args, **kwargs))):
         return failure(code)
 
 
 def prove(name: str, code: str) -> dict[str, object]:
-    library = SABOTAGE[name][0][0].partition(".")[0]
+    library = {"numpy2": "torch", "image-numpy2": "cv2"}.get(name) or SABOTAGE[name][0][0].partition(".")[0]
     if importlib.util.find_spec(library) is None:
         return {"verdict": "no library", "detail": library}
     if error := failure(code):

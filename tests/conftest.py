@@ -86,10 +86,14 @@ def toy(tmp_path):
     return Path(shutil.copytree(TOP / "tests" / "toy", tmp_path / "toy")) / "toy.toml"
 
 
+def other_python(version):
+    variable = "JETBUILD_TEST_PYTHON" + version.replace(".", "")
+    if not os.environ.get(variable):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"set {variable} to a Python {version}")
+    return os.environ[variable]
+
+
 @pytest.fixture
 def python35():
     """A real Python 3.5, which is what JetPack 3 has."""
-    path = os.environ.get("JETBUILD_TEST_PYTHON35")
-    if not path:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("set JETBUILD_TEST_PYTHON35 to a Python 3.5")
-    return path
+    return other_python("3.5")

@@ -28,7 +28,7 @@ class Link:
         self.port: int = self._listener.getsockname()[1]
         _spawn(self._accept)
 
-    def __enter__(self) -> "Link":
+    def __enter__(self) -> Link:
         return self
 
     def __exit__(self, *_: object) -> None:

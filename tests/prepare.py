@@ -21,6 +21,7 @@ TEST_DEBS = """openssh-server openssh-client sudo iproute2 git gcc g++ make cmak
 # For each variable: a folder in the cache, its conda-forge packages, and the part of it that is named.
 CONDA_TOOLS = {
     "JETBUILD_TEST_PYTHON35": ("python-3.5", "python=3.5", "bin/python3.5"),
+    "JETBUILD_TEST_PYTHON312": ("python-3.12", "python=3.12", "bin/python3.12"),
     "JETBUILD_TEST_CUDA": (
         "cuda-12.6",
         "cuda-nvcc-tools=12.6 cuda-nvcc-impl=12.6 cuda-cudart-dev=12.6 cuda-cuobjdump=12.6",
@@ -64,9 +65,12 @@ def prepare():
         tools = pool.submit(conda_tools)
         if os.geteuid() == 0 and shutil.which("apt-get"):
             install_debs(IMAGE_DEBS)
-            images = pool.map(image.ensure, {"arm64", host.arch()})
+            images = [pool.submit(image.ensure, arch) for arch in {"arm64", host.arch()}]
+            if host.arch() == "amd64" and shutil.which("micromamba"):
+                images.append(pool.submit(image.ensure, "amd64", "jetpack-4"))
             install_debs(TEST_DEBS)
-            list(images)
+            for each in images:
+                each.result()
         return tools.result()
 
 

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 import time
 from pathlib import Path
 
@@ -99,3 +100,15 @@ def offer_deb(board, folder: Path, name: str) -> None:
     index = debs.run("dpkg-deb", "-f", deb).decode() + f"Filename: ./{deb.name}\n"
     (place / "Packages").write_text(f"{index}Size: {deb.stat().st_size}\nSHA256: {sha256(str(deb))}\n")
     (board.root / "etc/apt/sources.list").write_text("deb [trusted=yes] file:/srv/debs ./\n")
+
+
+def lend_python(board, python: str, name: str) -> str:
+    """Copy a Python's whole folder to the board, and give its place there."""
+    prefix = subprocess.check_output([python, "-c", "import sys; print(sys.base_prefix)"], text=True).strip()
+    copy = 'cp -al "$0/" "$1" || cp -aT "$0/" "$1"'
+    subprocess.run(["sh", "-c", copy, prefix, board.folder / "disks/mnt/ssd" / name], check=True)
+    return f"/mnt/ssd/{name}"
+
+
+def make_python_3_5(board, python35: str) -> None:
+    board.ssh(f"sudo ln -sf {lend_python(board, python35, 'python')}/bin/python3.5 /usr/bin/python3")

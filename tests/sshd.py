@@ -87,7 +87,7 @@ class Sshd:
             self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         self._await_listening()
 
-    def __enter__(self) -> "Sshd":
+    def __enter__(self) -> Sshd:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -4,10 +4,10 @@ import ast
 import json
 import os
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
-import tomli
 
 ROOT = Path(__file__).resolve().parent.parent
 PYTHON = "/usr/bin/python3"
@@ -16,17 +16,18 @@ PACKAGES = "python3-torch python3-torchvision python3-torchaudio python3-opencv 
 NAMED_CHECKS = [
     (name, code)
     for path in sorted((ROOT / "profiles").rglob("*.toml"))
-    for profile in [tomli.loads(path.read_text())]
+    for profile in [tomllib.loads(path.read_text())]
     for layer in [profile, *profile.get("when", [])]
     for name, code in layer.get("checks", {}).items()
 ]
 CHECKS = dict(NAMED_CHECKS)
-NEED_STAND_INS = [name for name in CHECKS if name.startswith(("gpu-", "apex-"))]
+NOT_DEBIANS = ("cuda-version", "numpy2", "image-numpy2")  # its libraries are for the CPU and numpy 1
+NEED_STAND_INS = [name for name in CHECKS if name.startswith(("gpu-", "apex-")) or name in NOT_DEBIANS]
 RUN_FOR_REAL = [name for name in CHECKS if name not in [*NEED_STAND_INS, "cudnn"]]
 
 # A pretended GPU and apex. They prove a check's logic; bench/prove_checks.py --gpu uses a real GPU.
 STAND_INS = """
-import importlib.machinery, runpy, sys, types
+import importlib.machinery, mmap, runpy, sys, types
 import cv2, torch
 
 class OnGpu(torch.Tensor):
@@ -49,6 +50,11 @@ def module(name, **members):
 torch.Tensor.cuda = lambda tensor: tensor.as_subclass(OnGpu)
 torch.nn.Module.cuda = lambda layer: layer
 torch.autograd.Variable = lambda tensor, **options: tensor  # the real one forgets OnGpu
+torch.Tensor.half = lambda tensor: tensor
+torch.version.cuda = "11.8"
+attention = lambda q, k, v, *rest: torch.nn.functional._scaled_dot_product_attention(q[0], k[0], v[0])
+torch._scaled_dot_product_flash_attention = torch._scaled_dot_product_efficient_attention = attention
+mmap.mmap = lambda *args, **options: b"numpy._core._multiarray_umath"
 cv2.cuda_GpuMat, cv2.cuda = GpuMat, module("cv2.cuda", add=add)
 module("apex_C", flatten=torch._utils._flatten_dense_tensors)
 fused = type("FusedLayerNorm", (torch.nn.LayerNorm,), {})
@@ -106,3 +112,9 @@ def test_a_check_passes_on_a_stand_in_until_it_is_sabotaged(with_stand_ins, name
 @pytest.mark.parametrize("name", [name for name in CHECKS if name.startswith(("gpu-", "cudnn"))])
 def test_a_gpu_check_does_not_pass_without_cuda(for_real, name):
     assert for_real[name]["verdict"] == ("no library" if "apex" in name else "FAILS")
+
+
+@pytest.mark.parametrize("name", NOT_DEBIANS)
+def test_a_check_fails_on_a_real_library_that_was_built_without_its_subject(for_real, name):
+    assert for_real[name]["verdict"] == "FAILS"
+    assert for_real[name]["detail"].startswith("AssertionError")

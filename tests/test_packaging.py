@@ -83,6 +83,12 @@ def test_run_installs_only_when_a_lock_file_is_new(clone, tmp_path):
     assert clone("plan")[1] == ["requirements.txt"]
 
 
+def test_run_prints_one_line_of_its_own_and_an_installers_only_if_that_fails(clone, tmp_path):
+    assert clone("plan")[0].stderr == f"Setting up {tmp_path}/a clone/.venv from requirements.txt.\n"
+    (tmp_path / "broken").touch()
+    assert "pip install" in clone("test", code=1)[0].stderr
+
+
 def test_a_wrong_benchmark_lists_the_right_ones(cli):
     names = cli("bench", "--name", "harness", code=2).stderr.split("one of:")[1]
     assert "diagnose" in names

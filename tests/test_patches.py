@@ -4,10 +4,10 @@ import os
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
-import tomli
 
 from jetbuild.board import jetpacks
 from jetbuild.config import catalog
@@ -20,7 +20,7 @@ every_patch = pytest.mark.parametrize("patch", PATCHES, ids=lambda patch: patch.
 
 
 def layers(path: Path) -> list[dict]:
-    profile = tomli.loads(path.read_text())
+    profile = tomllib.loads(path.read_text())
     return [profile, *profile.get("when", [])]
 
 
@@ -66,7 +66,7 @@ def recipe(profile: str, board: str, jetpack: str, **changes: object) -> Recipe:
     system, lineage = jetpacks.SYSTEMS[release.os], catalog.load(profile)
     stock = {"os": release.os, "arch": "aarch64", "python": system.python, "gcc": system.gcc, "clang": None}
     stock |= {"cuda": release.cuda, "cudnn": release.cudnn, "gpu": module.gpu_arch, "with_cuda": True}
-    return resolve(Package(lineage, lineage.get("source")), Platform(**stock | changes, torch=None))
+    return resolve(Package(lineage, lineage.get("source")), Platform(**stock | changes, torch=None), {})
 
 
 class TestWhereTheyApply:

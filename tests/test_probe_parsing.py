@@ -112,9 +112,9 @@ def test_tools():
 
 def test_the_fastest_mode_is_not_always_the_first():
     found = facts(nvpmodel_conf=NVPMODEL, nvpmodel_status="pmode:0000 fmode:quiet")
-    assert (found.power_mode, clocks.fastest_mode(found).id) == (0, 2)
+    assert (found.power_mode, clocks.step(found, None).actions[0].args["mode"]) == (0, 2)
     assert facts(nvpmodel_conf=NVPMODEL).power_mode == 1
-    assert clocks.step(facts(nvpmodel_conf=NVPMODEL, nvpmodel_status="pmode:0002")) is None
+    assert clocks.step(facts(nvpmodel_conf=NVPMODEL, nvpmodel_status="pmode:0002"), None) is None
 
 
 def test_swap_is_sized_from_real_memory():

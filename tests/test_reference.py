@@ -2,9 +2,9 @@
 
 import json
 import re
+import tomllib
 
 import pytest
-import tomli
 from conftest import TOP
 from jsonschema import Draft7Validator
 
@@ -19,7 +19,7 @@ MODELS = {"lab": LabFile, "profile": Profile}
 
 def complaints(kind, text):
     schema = json.loads((TOP / f"schemas/{kind}.schema.json").read_text())
-    return [error.message for error in Draft7Validator(schema).iter_errors(tomli.loads(text))]
+    return [error.message for error in Draft7Validator(schema).iter_errors(tomllib.loads(text))]
 
 
 @pytest.mark.parametrize("name", reference.FILES)
@@ -67,7 +67,7 @@ def test_the_examples_in_the_docs_pass(kind, page):
 def test_schema_and_program_reject_the_same_mistake(kind, text):
     assert complaints(kind, text)
     with pytest.raises(BadInput):
-        validate(MODELS[kind], tomli.loads(text), kind)
+        validate(MODELS[kind], tomllib.loads(text), kind)
 
 
 def test_init_points_at_a_schema_that_its_file_passes(cli):
@@ -75,5 +75,5 @@ def test_init_points_at_a_schema_that_its_file_passes(cli):
     text = (cli.folder / "lab.toml").read_text()
     assert json.loads((cli.folder / text.split()[1]).read_text())["title"] == "LabFile"
     uncommented = re.sub(r"(?m)^# (\w+ = )", r"\1", text)
-    assert "offline" in tomli.loads(uncommented)["defaults"]
+    assert "offline" in tomllib.loads(uncommented)["defaults"]
     assert complaints("lab", uncommented) == []

@@ -5,7 +5,7 @@ import re
 import tempfile
 import time
 
-from . import files
+from . import files, universe
 from .context import Context, Outcome, is_network_fault, network_waits
 from .failure import Failure
 
@@ -29,13 +29,16 @@ def install(context: Context, packages: "list[str]") -> None:
     # The lists are often good enough, and updating them takes a board half a minute.
     if not attempt(context, [*INSTALL, "-o", "Acquire::Retries=0", *packages]):
         return
-    waits = network_waits(context)
+    waits, is_widened = network_waits(context), False
     while True:
         # One dead third-party source must not stop the build, so only the install decides.
         update = _outcome(context, ["apt-get", "update"])
         outcome = _outcome(context, [*INSTALL, *packages])
         if not outcome.code:
             return
+        if not is_widened and universe.enable(context):
+            is_widened = True
+            continue
         # An update that reached nothing only warns.
         both = Outcome(outcome.code, update.output + outcome.output)
         if not (is_network_fault(both) and next(waits, False)):
@@ -75,5 +78,5 @@ def _outcome(context: Context, argv: "list[str]") -> Outcome:
 def _failure(packages: "list[str]") -> Failure:
     return Failure(
         "apt could not install {}.".format(", ".join(packages)),
-        "Check the board's network and apt sources; Ubuntu needs `universe`.",
+        "Check the board's network and apt sources.",
     )

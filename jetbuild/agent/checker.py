@@ -26,6 +26,9 @@ def main(path: str) -> int:
     if task["version"] and version and release(version) != release(task["version"]):
         failed.append("its version is {}, not {}".format(version, task["version"]))
     for name, code in task["checks"]:
+        if name in task["skipped"]:
+            print("skipped: " + name, flush=True)
+            continue
         try:
             exec(compile(code, "<check {}>".format(name), "exec"), {})
         except (Exception, SystemExit):

@@ -9,6 +9,7 @@ from . import files, governing, packing, processes
 from .context import Context
 from .failure import Failure
 from .governor import discard_half_written
+from .pip import Pip
 from .progress import Watcher
 from .repairs import Repairs
 from .salvage import Salvage
@@ -23,6 +24,7 @@ def build(context: Context, **build: Any) -> "dict[str, str]":
     discard_half_written(env["TMPDIR"])
     for folder in (env["TMPDIR"], env["JETBUILD_DIST"], tree + "/user-base"):
         files.fresh_dir(folder)
+    env.update(Pip(context, build["setup"]).for_builds())
     is_resumed = "settings" in files.read_json(tree + "/stamp.json")
     _discard_stale_settings(context, build)
     salvage = Salvage(context, tree, build["build_dirs"], env.get("CCACHE_DIR"))

@@ -13,8 +13,9 @@ from .failure import Failure
 def read(path: str) -> str:
     """The file's text, or nothing where it cannot be read."""
     try:
-        with open(path, encoding="utf-8", errors="surrogateescape", newline="") as file:
-            return file.read()
+        with open(path, "rb") as file:
+            # None stands for EAGAIN, with which an Orin's powered-off sensors answer.
+            return (file.read() or b"").decode("utf-8", "surrogateescape")
     except OSError:
         return ""
 

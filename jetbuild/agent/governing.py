@@ -74,8 +74,8 @@ def _report(context: Context, governor: Governor, peaks_file: str, finished: thr
     while not ended:
         ended = finished.wait(1)
         context.status.update(compiles=len(governor.running), waiting=len(governor.waiting))
-        for name, took, peak in governor.finished[noted:]:
-            context.note("compiles.jsonl", {"file": name, "seconds": took, "peak_mb": peak})
+        for row in governor.finished[noted:]:
+            context.note("compiles.jsonl", row)
             noted += 1
         seconds += 1
         if ended or seconds % 60 == 0:

@@ -1,8 +1,8 @@
 """Admit each compile when a core and enough memory are free; stop one before memory runs out.
 
 A launcher says `ask SENDABLE NAME`, and for each try is told `CORE TICKET SCRATCH`, answers `pid PID`
-and `end CODE KILLED MB`, and at last is told `done`. A try with a ticket is meant for a helper: its
-sender says `prepared TICKET`, which frees the core, and is told the hosts when one has a free slot.
+and `end CODE KILLED MB CPU_MS`, and at last is told `done`. A try with a ticket is meant for a helper:
+its sender says `prepared TICKET`, which frees the core, and is told the hosts when one has a free slot.
 """
 
 import contextlib
@@ -81,7 +81,7 @@ class Governor(threading.Thread):
         self.waiting = []  # type: list[Any]
         self.running = []  # type: list[Any]
         self.away = []  # type: list[Client]  # preprocessed, and on or bound for a helper
-        self.finished = []  # type: list[tuple[str, float, int]]
+        self.finished = []  # type: list[dict[str, Any]]
         self.stops = self.arrivals = self.most_at_once = self.helped = 0
         self.last_relief = self.clock()
         self.closing = False
@@ -156,7 +156,7 @@ class Governor(threading.Thread):
             client.sender = sender
             self.away.append(client)
 
-    def _ended(self, client: Client, code: int, killed: int, largest_process: int) -> None:
+    def _ended(self, client: Client, code: int, killed: int, largest_process: int, cpu_ms: int) -> None:
         client.peak = max(client.peak, largest_process)
         was_away = client in self.away
         self._release(client)
@@ -173,14 +173,15 @@ class Governor(threading.Thread):
             self.waiting.append(client)
         else:
             if not code and not _CONFIGURE_PROBE.search(client.name):
-                self._record(client, was_away)
+                self._record(client, was_away, cpu_ms)
             client.tell("done")
 
-    def _record(self, client: Client, was_away: bool) -> None:
+    def _record(self, client: Client, was_away: bool, cpu_ms: int) -> None:
         if was_away:
             self.helped += 1
         elif not client.name.startswith("scan/"):
-            self.finished.append((client.name, round(self.clock() - client.began, 2), int(client.peak)))
+            times = {"seconds": round(self.clock() - client.began, 2), "cpu_seconds": cpu_ms / 1000}
+            self.finished.append(dict(times, file=client.name, peak_mb=int(client.peak)))
         if not client.sending:
             self.peaks.learn(client.name, client.peak)
 

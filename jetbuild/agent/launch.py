@@ -7,7 +7,7 @@ import pwd
 import socket
 from typing import Any
 
-from . import board_lock, jobs, keeper, layout, ownership, supervisor
+from . import board_lock, dispatch, jobs, keeper, layout, ownership, supervisor
 from .failure import Failure
 
 
@@ -53,6 +53,10 @@ def _run(spec: "dict[str, Any]", news: int) -> None:
             return
         root_link.close()
         user = pwd.getpwnam(spec["user"])
+        # Nothing is left to be imported by a process that has changed its user.
+        for step in spec["steps"]:
+            for action in step["actions"]:
+                dispatch.find(action["call"])
         os.initgroups(user.pw_name, user.pw_gid)
         os.setgid(user.pw_gid)
         os.setuid(user.pw_uid)

@@ -133,7 +133,8 @@ def main(address: str, ccache: str, *words: str) -> int:
                 os.fsync(os.open(mark, os.O_RDONLY))
             os.unlink(mark)
         killed = code == 137 or (code != 0 and any(sign in messages for sign in KILLED))
-        governor.sendall(b"end %d %d %d\n" % (code, killed, usage.ru_maxrss // 1024))
+        cpu_ms = 1000 * (usage.ru_utime + usage.ru_stime)
+        governor.sendall(b"end %d %d %d %d\n" % (code, killed, usage.ru_maxrss // 1024, cpu_ms))
     else:
         code, messages = code or 1, b"jetbuild: the job has ended\n"
     sys.stdout.buffer.write(printed)

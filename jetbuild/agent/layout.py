@@ -9,6 +9,7 @@ ROOT_STATE = "/var/lib/jetbuild"
 JOURNAL = ROOT_STATE + "/changes.json"
 CLOCK_SCRIPT_COPY = "/usr/local/lib/jetbuild/jetson_clocks.sh"
 BOARD_LOCK = "/run/lock/jetbuild.lock"
+CA_BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
 DEFAULT_WORK_DIR = "~/.cache/jetbuild"
 # Every process of a job carries this variable, which is how strays are found after a crash.
 JOB_MARK = "JETBUILD_JOB"

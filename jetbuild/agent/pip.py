@@ -33,9 +33,21 @@ class Pip:
         self.env = dict(ENV, PIP_CACHE_DIR=setup["work"] + "/pip-cache", TMPDIR=setup["work"] + "/tmp")
         for folder in (self.folder, self.env["TMPDIR"]):
             os.makedirs(folder, exist_ok=True)
+        if setup["constraints"]:
+            # Unlike a flag, the variable also reaches the isolated builds that pip starts.
+            path = self.env["TMPDIR"] + "/constraints.txt"
+            files.write(path, "\n".join(setup["constraints"]), durable=False)
+            self.env["PIP_CONSTRAINT"] = " ".join(
+                addresses([path]) + context.env.get("PIP_CONSTRAINT", "").split()
+            )
+
+    def for_builds(self) -> "dict[str, str]":
+        """The variables with which a profile's command can run this pip."""
+        constraint = {name: value for name, value in self.env.items() if name == "PIP_CONSTRAINT"}
+        return dict(constraint, JETBUILD_PIP=self.command()[1])
 
     def command(self) -> "list[str]":
-        # Run from its wheel, pip is compiled anew each time, which takes a board several seconds.
+        # Run from its wheel, pip is compiled anew each time, and pip 20 cannot build an sdist.
         wheel = self.pinned(self.setup["pip"])
         folder = os.path.join(self.env["PIP_CACHE_DIR"], self.setup["pip"]["sha256"][:12])
         if not os.path.isdir(folder):

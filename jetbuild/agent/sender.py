@@ -14,6 +14,9 @@ TICKET, OFFER = "JETBUILD_TICKET", "JETBUILD_OFFER"
 # No such program is on the board, so distcc can never compile here behind the governor's back.
 REMOTE_COMPILER = "helper-cc"
 GREETING_SECONDS = 30
+# distcc 3.1, which JetPack 4 and before have, gives up after 300 s of silence whatever it is told. Every
+# answer begins with these bytes, so the tunnel passes them on early, one at a time, as signs of life.
+ANSWER_START, SIGN_SECONDS = b"DONE00000002STAT0000", 280
 WITH_VALUE = {
     "-I",
     "-D",
@@ -86,13 +89,20 @@ def tunnel(helper: str) -> int:
     link = call(os.environ[OFFER], "compile " + helper)
     link.settimeout(None)
     os.set_blocking(1, True)
+    signs, to_drop = ANSWER_START, 0
     while True:
-        source = select.select([0, link.fileno()], [], [])[0][0]
-        data = os.read(source, 1 << 18)
+        ready = select.select([0, link.fileno()], [], [], SIGN_SECONDS if signs else None)[0]
+        if not ready:
+            os.write(1, signs[:1])
+            signs, to_drop = signs[1:], to_drop + 1
+            continue
+        data = os.read(ready[0], 1 << 18)
         if not data:
             return 0
+        if ready[0]:
+            signs, data, to_drop = b"", data[to_drop:], max(0, to_drop - len(data))
         while data:
-            data = data[os.write(1 if source else link.fileno(), data) :]
+            data = data[os.write(1 if ready[0] else link.fileno(), data) :]
 
 
 def send(command: "list[str]") -> int:

@@ -29,6 +29,8 @@ class Job:
         self.recorder = Recorder()
         self.number = self.recorder.number
         env = dict(os.environ, **spec["env"])
+        # On JetPack 3 and before, the links by which OpenSSL finds the same roots are broken.
+        env.setdefault("SSL_CERT_FILE", layout.CA_BUNDLE)
         env[layout.JOB_MARK] = layout.state()
         self.context = Context(self._write, env, stop)
         self.context.folder = jobs.folder(self.number)

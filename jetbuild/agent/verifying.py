@@ -46,7 +46,7 @@ def installed(
     if key and output:
         stamp = files.read_json(output + "/stamp.json")
         _check_is_ours(metadata, os.path.join(output, stamp["file"]))
-        files.write_json(output + "/stamp.json", dict(stamp, verified=True))
+        files.write_json(output + "/stamp.json", dict(stamp, verified=True, skipped_checks=task["skipped"]))
         pythons = files.read_json(layout.state("installed.json")).get("pythons", {})
         pythons.setdefault(described["path"], {})[task["distribution"]] = {
             "key": key,
@@ -56,8 +56,11 @@ def installed(
             "system_wide": "installing.system_wide" in context.results,
         }
         files.write_json(layout.state("installed.json"), {"format": FORMAT, "pythons": pythons})
-    count = len(task["checks"])
-    return {"note": "{} imports and passed {} check{}.".format(task["module"], count, "s" * (count != 1))}
+    count = len(task["checks"]) - len(task["skipped"])
+    note = "{} imports and passed {} check{}.".format(task["module"], count, "s" * (count != 1))
+    if task["skipped"]:
+        note += " Its GPU checks were skipped: {}.".format(", ".join(task["skipped"]))
+    return {"note": note}
 
 
 def _check_is_ours(metadata: str, wheel: str) -> None:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, OnErrorOmit, StringConstraint
 from jetbuild.board import jetpacks
 from jetbuild.board.modules import MODULES
 from jetbuild.config.names import Digest, Name, WheelName
+from jetbuild.config.options import Options
 from jetbuild.config.versions import minor
 
 Dotted = Annotated[str, StringConstraints(pattern=r"^[0-9]+(\.[0-9]+)*$", max_length=30)]
@@ -30,6 +31,10 @@ class Receipt(Record):
     sha256: Digest
     system_wide: bool
     task: dict[str, Any]
+
+    def satisfies(self, method: str, options: Options) -> bool:
+        is_checked = not (options.gpu_check and self.task.get("skipped"))
+        return is_checked and self.system_wide == (method == "system")
 
 
 class Python(Record):
@@ -73,6 +78,7 @@ class WheelStamp(Record):
     compiler: str = Field("", max_length=500)
     commit: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{1,64}$")] | None = None
     verified: bool = False
+    skipped_checks: list[str] = Field([], max_length=1000)  # those that need a GPU, under --no-gpu-check
 
 
 class ToolStamp(Record):
@@ -92,8 +98,13 @@ class Work(Record):
     wheels: dict[str, OnErrorOmit[WheelStamp]] = {}
 
 
+class ChangeDetails(Record):
+    mode: int | None = None  # the power mode to go back to
+
+
 class Change(Record):
     keep: bool
+    details: ChangeDetails = ChangeDetails()
 
 
 class StepStatus(Record):
@@ -154,6 +165,7 @@ class Facts(Record):
     own_swap_mb: int = 0  # the part of it that jetbuild added
     power_modes: list[PowerMode] = []
     power_mode: int | None = None
+    default_power_mode: int | None = None
     clock_script: str | None = None
     clock_skew: float = 0  # seconds that the board is ahead of the workstation
     year: int | None = None

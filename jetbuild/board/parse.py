@@ -38,6 +38,7 @@ def parse_report(host: str, report: dict[str, Any], now: float) -> Facts:
         own_swap_mb=round(swaps.get(own_swap, 0) / 1024),
         power_modes=modes,
         power_mode=int(mode) if mode and modes else default_mode,
+        default_power_mode=default_mode,
         clock_skew=report["time"] - now,
         year=time.gmtime(report["time"]).tm_year,
         debs=debs,

@@ -10,7 +10,7 @@ from typing import Any
 
 from packaging.version import Version
 
-from jetbuild.config.profile import Profile
+from jetbuild.config.profile import Feature, Profile
 from jetbuild.config.reading import nearest, read_text, read_toml, user_path
 from jetbuild.config.toml_file import validate
 from jetbuild.errors import BadInput
@@ -51,6 +51,10 @@ class Lineage:
     @property
     def version(self) -> str:
         return str(self.get("version"))
+
+    @property
+    def features(self) -> dict[str, Feature]:
+        return {name: feature for file in self.files for name, feature in file.profile.features.items()}
 
     def summary(self) -> dict[str, str]:
         evidence = self.files[-1].profile.evidence
@@ -98,7 +102,18 @@ def load(reference: str, beside: Path = Path()) -> Lineage:
     for key in ("package", "version", "source"):
         if lineage.get(key) is None:
             raise BadInput(f"{files[-1].path} has no `{key}`.", "Set it, or extend a profile that does.")
+    for file in files:
+        _check_features(file, lineage)
     return lineage
+
+
+def _check_features(file: ProfileFile, lineage: Lineage) -> None:
+    profile, known = file.profile, lineage.features
+    named = [name for layer in (profile, *profile.when) for name in layer.enable + layer.disable]
+    tested = [name for when in profile.when for name in (when.condition.enabled, when.condition.disabled)]
+    for name in sorted({*named, *filter(None, tested)} - known.keys()):
+        fix = f"Choose from: {', '.join(sorted(known))}." if known else "Describe it under `features`."
+        raise BadInput(f"{file.path}: there is no feature called {name!r}.", fix)
 
 
 def companion(main: Lineage, name: str) -> Lineage:
@@ -122,7 +137,7 @@ def peaks(lineage: Lineage) -> dict[str, int]:
     path = beside / name if name.endswith(".json") else PROFILES / "memory" / f"{name}.json"
     try:
         return {str(file): int(peak) for file, peak in json.loads(read_text(path)).items()}
-    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
+    except ValueError, TypeError, AttributeError, OverflowError, RecursionError:
         raise BadInput(
             f"{path} is not a table of peaks.", 'Write it as {"src/file.cpp": 900}, in MB.'
         ) from None

@@ -103,6 +103,8 @@ def _member(path: Path, file: LabFile, name: str) -> Member:
     asked = {
         "profile": options.profile,
         "with": options.companions,
+        "enable": options.enable,
+        "disable": options.disable,
         "source": options.source and logins.bare(options.source),  # the lock goes into version control
         "cpu_only": options.cpu_only,
     }

@@ -37,6 +37,7 @@ class LockedPackage(LockedWheel):
     key: Digest
     source: dict[str, Any]
     compiler: str
+    features: list[Name] | None = None  # a lock from before there were features has none
     patches: dict[str, str] = {}
     switches: dict[str, str] = {}
     built_with: dict[str, str] = {}  # versions of the builder's apt and Python packages

@@ -101,6 +101,19 @@ class Condition(Ranges):
     release: bool | None = Field(
         None, description="True for a shipped profile's own source, or a mirror of it."
     )
+    enabled: Name | None = Field(None, description="A feature that is built.")
+    disabled: Name | None = Field(None, description="A feature that is not built.")
+
+
+class Feature(Model):
+    """An optional part of a package. `when` blocks with `if.enabled` hold its settings and its check."""
+
+    gives: str = Field(description="What `plan` says is lacking without it.")
+    switch: Variable | None = Field(
+        None, description="A variable that is set to 1 or 0. Setting it in `env` also turns the feature."
+    )
+    condition: Condition = Field(Condition(), alias="if", description="Where it can be built.")
+    needs: str = Field("another version or board", description="The same in words, for a refusal.")
 
 
 class Requires(Ranges):
@@ -130,7 +143,7 @@ class Source(Model):
     sha256: Sha256 | None = Field(None, description="The tarball's hash.")
 
     @model_validator(mode="after")
-    def _is_pinned(self) -> "Source":
+    def _is_pinned(self) -> Source:
         if sum(place is not None for place in (self.git, self.url, self.apt, self.pypi, self.path)) != 1:
             raise ValueError("set exactly one of git, url, apt, pypi and path")
         if (self.url or self.apt) and not self.sha256:
@@ -163,6 +176,8 @@ class Layer(Model):
     requires: Requires = Field(
         Requires(), description="A board outside a range is refused. What is absent is not checked."
     )
+    enable: list[Name] = Field([], description="Features to build, wherever they can be built.")
+    disable: list[Name] = Field([], description="Features to leave out.")
     apt: Packages = Field(Packages(), description="apt packages.")
     pip: Requirements = Field(
         Requirements(),
@@ -189,7 +204,9 @@ class Layer(Model):
         "stops the build.",
     )
     checks: dict[str, str] = Field(
-        {}, description="From a name to Python code. An exception fails verification."
+        {},
+        description="From a name to Python code. An exception fails verification. "
+        "Begin the name with `gpu-` if the code needs a GPU.",
     )
     refuse: list[Rule] = Field([], description="Known failures. `--force` overrides them.")
     notes: list[str] = Field([], description="Shown by `plan`.")
@@ -256,6 +273,11 @@ class Profile(Layer):
     )
     companions: dict[Name, str] = Field(
         {}, description="The profile that `--with NAME` means. The nearest profile that names one wins."
+    )
+    features: dict[Name, Feature] = Field(
+        {},
+        description="Optional parts by name, each a table of `gives`, `switch`, `if` and `needs`. "
+        "The nearest profile that describes one wins.",
     )
     toolchains: list[Toolchain] = Field(
         [], description="Another Python or compiler from the board's apt, beside the system's."

@@ -2,12 +2,11 @@
 
 import os
 import re
+import tomllib
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
-
-import tomli
 
 from jetbuild.errors import BadInput
 
@@ -55,8 +54,8 @@ def read_toml(path: Path) -> dict[str, Any]:
     if re.search(_ENDLESS_KEY, text):
         raise _too_deep(path)
     try:
-        data = tomli.loads(text)
-    except tomli.TOMLDecodeError as error:
+        data = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
         raise BadInput(f"{path} is not valid TOML: {error}.", _cure(error.doc[error.pos :])) from None
     except RecursionError:
         raise _too_deep(path) from None

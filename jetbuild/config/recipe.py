@@ -1,6 +1,6 @@
 """A profile resolved for one platform: its conditions decided and its layers added up."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -11,7 +11,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from jetbuild.config.catalog import Lineage, Patch
+from jetbuild.config import features
+from jetbuild.config.catalog import Lineage, Patch, ProfileFile
 from jetbuild.config.profile import Condition, Layer, Rule, Source
 from jetbuild.config.versions import minor
 
@@ -47,6 +48,9 @@ class Package:
 class Recipe:
     package: Package
     platform: Platform
+    possible: list[str]  # the features that can be built here
+    enabled: list[str]
+    unmet: list[str]  # those that the user asked for in vain
     requires: dict[str, str] = field(default_factory=dict)
     apt_build: list[str] = field(default_factory=list)
     apt_runtime: list[str] = field(default_factory=list)
@@ -91,11 +95,16 @@ def within(version: str | None, allowed: str | SpecifierSet) -> bool:
         return False
 
 
-def matches(condition: Condition, platform: Platform, package: Package) -> bool:
+def matches(
+    condition: Condition, platform: Platform, package: Package, enabled: Container[str] | None = None
+) -> bool:
+    """Until `enabled` is known, every condition on a feature is false."""
     actual: dict[str, Any] = vars(platform) | {"version": package.lineage.version, "release": package.release}
     for key in condition.model_fields_set:
         wanted = getattr(condition, key)
-        if key == "os":
+        if key in ("enabled", "disabled"):
+            holds = enabled is not None and (wanted in enabled) == (key == "enabled")
+        elif key == "os":
             holds = actual[key] in wanted
         elif key == "arch" or isinstance(wanted, bool):
             holds = actual[key] == wanted
@@ -106,28 +115,42 @@ def matches(condition: Condition, platform: Platform, package: Package) -> bool:
     return True
 
 
-def resolve(package: Package, platform: Platform) -> Recipe:
-    recipe = Recipe(package, platform)
+def _layers(
+    package: Package, platform: Platform, enabled: list[str] | None
+) -> Iterator[tuple[ProfileFile, Layer]]:
     for file in package.lineage.files:
-        for layer in (
-            file.profile,
-            *(w for w in file.profile.when if matches(w.condition, platform, package)),
-        ):
-            _add(recipe, layer)
-            recipe.patches += [
-                file.patches[name] for name in layer.patches if file.patches[name] not in recipe.patches
-            ]
+        yield file, file.profile
+        yield from ((file, w) for w in file.profile.when if matches(w.condition, platform, package, enabled))
+
+
+def resolve(package: Package, platform: Platform, chosen: dict[str, bool]) -> Recipe:
+    """`chosen` are the features that the user turned on or off, which beat the profile's choice."""
+    known = package.lineage.features
+    possible = [name for name, feature in known.items() if matches(feature.condition, platform, package)]
+    asked = features.asked_by((layer for _, layer in _layers(package, platform, None)), known) | chosen
+    enabled = [name for name in possible if asked.get(name)]
+    unmet = [name for name in known if chosen.get(name) and name not in possible]
+    recipe = Recipe(package, platform, possible, enabled, unmet)
+    for file, layer in _layers(package, platform, recipe.enabled):
+        _add(recipe, layer)
+        recipe.patches += [
+            file.patches[name] for name in layer.patches if file.patches[name] not in recipe.patches
+        ]
+    for name in possible:
+        if switch := known[name].switch:
+            recipe.env[switch] = str(int(name in recipe.enabled))
     if package.source.pypi:
         wanted = Requirement(package.source.pypi)
         # A profile pins the package itself, for each Python, among its runtime requirements.
         if pinned := recipe.pip_runtime.pop(canonicalize_name(wanted.name), None):
             wanted.specifier &= pinned.specifier
         recipe.pypi = str(wanted)
-    # What was compiled against one numpy fails beside an older one.
-    for name in recipe.pip_runtime.keys() & recipe.pip_build.keys() & {"numpy"}:
-        for pin in (spec.version for spec in recipe.pip_build[name].specifier if spec.operator == "=="):
-            recipe.pip_runtime[name] = Requirement(str(recipe.pip_runtime[name]))
-            recipe.pip_runtime[name].specifier &= f">={pin}"
+    # What was compiled against a numpy 1 fails beside an older one.
+    if "numpy" in recipe.pip_runtime and "numpy" in recipe.pip_build:
+        for spec in recipe.pip_build["numpy"].specifier:
+            if spec.operator == "==" and spec.version.startswith("1."):
+                recipe.pip_runtime["numpy"] = Requirement(str(recipe.pip_runtime["numpy"]))
+                recipe.pip_runtime["numpy"].specifier &= f">={spec.version}"
     return recipe
 
 

@@ -1,7 +1,7 @@
 """Turn a user's TOML into a model, with errors that name the file, the key and the cure."""
 
 from collections.abc import Iterator
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -16,10 +16,7 @@ class Model(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True, defer_build=True)
 
 
-M = TypeVar("M", bound=BaseModel)
-
-
-def validate(model: type[M], data: dict[str, Any], origin: object) -> M:
+def validate[M: BaseModel](model: type[M], data: dict[str, Any], origin: object) -> M:
     try:
         return model.model_validate(data)
     except ValidationError as error:

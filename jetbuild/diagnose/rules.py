@@ -2,12 +2,11 @@
 
 import functools
 import re
+import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any, Literal
-
-import tomli
 
 Patterns = Sequence[str]
 Pairs = Sequence[tuple[str, str]]
@@ -57,7 +56,7 @@ class Signs:
 
 
 def _load(name: str) -> dict[str, Any]:
-    return tomli.loads(files("jetbuild.diagnose").joinpath(name).read_text("utf-8"))
+    return tomllib.loads(files("jetbuild.diagnose").joinpath(name).read_text("utf-8"))
 
 
 @functools.cache

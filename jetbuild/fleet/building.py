@@ -11,6 +11,7 @@ from jetbuild.job import collecting, planning, running, supplying
 from jetbuild.job.remote import Board, Damaged
 from jetbuild.job.running import CutShort, Watcher
 from jetbuild.plan.ordering import Plan
+from jetbuild.steps import install
 from jetbuild.store import wheels
 
 MOST_RESUMES = MOST_DAMAGED_FILES = 3
@@ -56,12 +57,14 @@ class Crew:
         finally:
             self.turns.withdraw(board.name)
         packages = plan.title.removeprefix("build ")
+        assert plan.scene is not None
+        caveat = install.caveat(plan.scene)
         if changed and self.detach:
             watcher.say("the job runs on the board; run the same command without --detach to attach")
         elif changed:
-            watcher.say(f"done: {packages} installed and verified")
+            watcher.say(f"done: {packages} installed and verified{caveat}")
         else:
-            watcher.say(f"nothing to do: {packages} already installed and verified")
+            watcher.say(f"nothing to do: {packages} already installed and verified{caveat}")
 
     def build(self, board: Board, watcher: Watcher, options: Options) -> Plan:
         """Gives the last, empty plan. An install whose wheel is lost does not count."""

@@ -81,6 +81,7 @@ def _package(target: Target) -> LockedPackage:
         sha256=entry.wheel.sha256,
         source=place | ({"commit": entry.wheel.commit} if entry.wheel.commit else {}),
         compiler=entry.wheel.compiler,
+        features=recipe.enabled,
         patches={row[0]: row[1] for row in source.patch_hashes(recipe)},
         switches=dict(sorted(target.inputs["switches"].items())),
         built_with=entry.built_with,

@@ -2,16 +2,13 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from jetbuild.errors import JetbuildError, raise_named
 from jetbuild.job import head_start
 from jetbuild.job.remote import Board
 
-T = TypeVar("T")
 
-
-def on_each(boards: Sequence[Board], work: Callable[[Board], T]) -> list[T | JetbuildError]:
+def on_each[T](boards: Sequence[Board], work: Callable[[Board], T]) -> list[T | JetbuildError]:
     outcomes: dict[int, T | BaseException] = {}
     head_start.end()
 

@@ -16,7 +16,7 @@ from jetbuild.job.remote import Board
 from jetbuild.job.running import Watcher
 from jetbuild.plan import conforming, ordering
 from jetbuild.plan.ordering import Plan
-from jetbuild.steps import gather
+from jetbuild.steps import gather, install
 from jetbuild.steps.model import Scene
 from jetbuild.store import files, upkeep
 
@@ -83,7 +83,9 @@ class Provisioning:
                 )
             if state and not found.drift():
                 upkeep.protect(self.lab.lock_path, self.ledger.lock)
-                note = " (the profile has changed since; --update takes it)" * stale
+                note = " (the profile has changed since; --update takes it)" * stale + install.caveat(
+                    found.scene
+                )
                 return watcher.say(f"{'done' if changed else 'nothing to do'}: matches the lock{note}")
             plan = self._usable(board, found, state, stale) if state else None
             if plan:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from jetbuild.board.facts import Facts
-from jetbuild.config import catalog
+from jetbuild.config import catalog, features
 from jetbuild.config.lab import Member
 from jetbuild.config.lock import Lock, State
 from jetbuild.config.options import Options
@@ -27,6 +27,7 @@ def _scene(facts: Facts, options: Options) -> Scene:
     """Following the lock must work when the sources can no longer be had."""
     main = catalog.load(options.profile or "")
     lineages = [main, *(catalog.companion(main, name) for name in dict.fromkeys(options.companions))]
+    features.check_names(options, lineages)
     return make_scene(facts, options, [Package(lineage, lineage.get("source")) for lineage in lineages])
 
 
@@ -44,4 +45,9 @@ def survey(facts: Facts, options: Options, member: Member, lock: Lock, renew: bo
         options = options.model_copy(update={"profile": newest.name})
     scene = _scene(facts, options)
     platform = conforming.platform(scene)
-    return Survey(scene, platform, lock.state_for(member.request, platform))
+    state = lock.state_for(member.request, platform)
+    if state and not renew and state.packages[0].features is None:
+        # Its wheels have no features, and it is not outdated for that.
+        known = [name for target in scene.targets for name in target.recipe.lineage.features]
+        scene = _scene(facts, options.over(Options(disable=known)))
+    return Survey(scene, platform, state)

@@ -32,26 +32,26 @@ def call(
 ) -> Any:
     """The files in `payload` follow the request on the function's standard input."""
     with tempfile.SpooledTemporaryFile(1 << 24) as stdin:
-        stdin.write(_request(function, args))
+        stdin.write(request(function, args))
         for path in payload:
             with path.open("rb") as file:
                 shutil.copyfileobj(file, stdin, 1 << 20)
         stdin.seek(0)
         stream: Any = stdin
-        return _answer(function, transport.run(_command(), stdin=stream, stdout=stdout, sudo=sudo))
+        return _answer(function, transport.run(command(), stdin=stream, stdout=stdout, sudo=sudo))
 
 
 def ask(transport: Transport, function: str, args: dict[str, object]) -> Any:
     """A round trip quicker than `call`, but the board's process list shows the arguments."""
-    request = base64.b64encode(_request(function, args)).decode()
-    return _answer(function, transport.run([*_command(), request]))
+    encoded = base64.b64encode(request(function, args)).decode()
+    return _answer(function, transport.run([*command(), encoded]))
 
 
-def _command() -> list[str]:
+def command() -> list[str]:
     return ["env", f"LC_ALL={LOCALE}", AGENT_PYTHON, "-IBS", "-c", _source("loader")]
 
 
-def _request(function: str, args: dict[str, object]) -> bytes:
+def request(function: str, args: dict[str, object]) -> bytes:
     return _bundle(function.split(".")[0]) + _framed({"call": function, "args": args})
 
 
@@ -63,7 +63,7 @@ def _answer(function: str, result: Result) -> Any:
             return json.loads(result.stdout or "null")
         failure = json.loads(result.stderr.splitlines()[-1])
         raise JetbuildError(str(failure["cause"]), str(failure["fix"]))
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except ValueError, LookupError, TypeError, RecursionError:
         detail = result.stderr.decode(errors="replace")[-2000:].strip()
         raise JetbuildError(f"{function} failed on the board with exit code {result.code}.", detail) from None
 

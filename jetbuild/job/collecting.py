@@ -13,12 +13,15 @@ if TYPE_CHECKING:  # planning for a stock board need not load the transport
     from jetbuild.job.remote import Board
 
 
-def collect(board: "Board", scene: Scene) -> list[str]:
+def collect(board: Board, scene: Scene) -> list[str]:
     """Give the names of the wheels that were new to the store."""
     names = []
     for target in scene.targets:
         stamp = scene.facts.work.wheels.get(target.key)
-        if not stamp or not stamp.verified or wheels.find(target.key):
+        if not stamp or not stamp.verified:
+            continue
+        if wheels.find(target.key):
+            wheels.note_checks(target.key, stamp)
             continue
         folder = scene.path("wheels", target.key)
         board.bring_home(folder, stamp.file, stamp.sha256)
@@ -56,7 +59,7 @@ def _label(scene: Scene, tool: str) -> list[str]:
     return [scene.facts.os, scene.facts.arch, scene.tools.python.minor, tool]
 
 
-def _collect_tools(board: "Board", scene: Scene, target: Target) -> dict[str, str]:
+def _collect_tools(board: Board, scene: Scene, target: Target) -> dict[str, str]:
     """Give the version of each Python package that the build had."""
     versions: dict[str, str] = {}
     for tool in _tool_names(scene, target):

@@ -29,7 +29,7 @@ Report = tuple[Any, float]  # the board's answer, and when it came
 class Probe:
     transport: Transport
     args: dict[str, object]
-    report: "Future[Report]" = field(default_factory=Future)
+    report: Future[Report] = field(default_factory=Future)
 
     def run(self) -> None:
         try:

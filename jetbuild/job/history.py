@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from io import BytesIO
-from typing import TypeVar
 
 from pydantic import ValidationError
 
@@ -11,8 +10,6 @@ from jetbuild.board.history import Compile, History, Sample
 from jetbuild.job.diagnosing import diagnosis
 from jetbuild.job.remote import Board
 from jetbuild.ui.diagnosis import describe
-
-R = TypeVar("R", bound=Record)
 
 
 def history(board: Board) -> History:
@@ -27,7 +24,7 @@ def history(board: Board) -> History:
     )
 
 
-def _rows(board: Board, job: str, name: str, model: type[R]) -> list[R]:
+def _rows[R: Record](board: Board, job: str, name: str, model: type[R]) -> list[R]:
     text, rows = BytesIO(), []
     board.call("jobs.send", stdout=text, job=job, name=name)
     for line in text.getvalue().splitlines():

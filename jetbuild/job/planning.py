@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from jetbuild.board.facts import Facts
-from jetbuild.config import catalog
+from jetbuild.config import catalog, features
 from jetbuild.config.options import Options
 from jetbuild.config.recipe import Package
 from jetbuild.errors import JetbuildError, Refused
@@ -22,7 +22,7 @@ if TYPE_CHECKING:  # planning for a stock board need not load the transport
     from jetbuild.job.remote import Board
 
 
-def probe(board: "Board", cmake: bool = True) -> Facts:
+def probe(board: Board, cmake: bool = True) -> Facts:
     """The profile is checked first, so that a typing mistake never waits for a board."""
     if board.options.profile:
         catalog.load(board.options.profile)
@@ -37,12 +37,14 @@ def packages_for(facts: Facts, options: Options) -> list[Package]:
         python = toolchain.stock_tools(facts, options).python
         main = choosing.newest(facts, options, torches)
         if options.companions and "torch" in python.packages and not options.source:
-            # The torch that is there stays, whoever built it.
+            # The torch that is there stays, whoever built it, unless its features are to change.
             main = choosing.matching(python.packages["torch"], torches) or torches[-1]
             key = make_scene(facts, options, [sources.package(main)]).targets[0].key
-            if "torch" not in python.receipts or python.receipts["torch"].key != key:
+            is_ours = "torch" in python.receipts and python.receipts["torch"].key == key
+            if not is_ours and not options.features:
                 return [sources.package(catalog.companion(main, name)) for name in options.companions]
     companions = [catalog.companion(main, name) for name in dict.fromkeys(options.companions)]
+    features.check_names(options, [main, *companions])
     return [sources.package(main, options.source), *map(sources.package, companions)]
 
 
@@ -114,17 +116,20 @@ def verification(facts: Facts, options: Options) -> Plan:
         if "torch" in python.packages and "torch" not in python.receipts:
             torches = catalog.shipped("torch")
             lineage = choosing.matching(python.packages["torch"], torches) or torches[-1]
-            scene = make_scene(facts, options, [sources.package(lineage)])
+            # Another's torch promises none of the optional parts.
+            plain = options.over(Options(disable=list(lineage.features)))
+            scene = make_scene(facts, plain, [sources.package(lineage)])
             tasks.insert(0, install.checks(scene, scene.targets[0].recipe) | {"version": None})
     if not tasks:
         raise JetbuildError(
             f"There is no torch in {python.path} to verify.",
             "Run `jetbuild build`, or choose another --python.",
         )
-    return ordering.single(facts, "verify", *(install.verify_task(python.path, task) for task in tasks))
+    steps = (install.verify_task(python.path, install.with_skips(task, options)) for task in tasks)
+    return ordering.single(facts, "verify", *steps)
 
 
-def guard_local(board: "Board", facts: Facts) -> None:
+def guard_local(board: Board, facts: Facts) -> None:
     if board.implied and not facts.module:
         raise Refused(
             "This machine is not a Jetson, so nothing was changed.",
@@ -132,7 +137,7 @@ def guard_local(board: "Board", facts: Facts) -> None:
         )
 
 
-def guard_sudo(board: "Board") -> None:
+def guard_sudo(board: Board) -> None:
     user = os.environ.get("SUDO_USER", "root")
     if board.implied and user != "root" and os.geteuid() == 0:
         raise Refused(

@@ -46,7 +46,7 @@ class Proxy(BaseHTTPRequestHandler):
                     self._send(response, {name: response.headers[name] for name in _PASSED_BACK})
         except urllib.error.HTTPError as error:
             self.send_error(error.code)
-        except (OSError, http.client.HTTPException, JetbuildError):
+        except OSError, http.client.HTTPException, JetbuildError:
             self.send_error(502)
 
     def do_CONNECT(self) -> None:
@@ -54,7 +54,7 @@ class Proxy(BaseHTTPRequestHandler):
             return
         try:
             far = _tunnel(self.path)
-        except (OSError, http.client.HTTPException):
+        except OSError, http.client.HTTPException:
             return self.send_error(502)
         with far:
             self.send_response(200)
@@ -98,7 +98,7 @@ def _is_open_to_boards(url: str) -> bool:
 def is_private_to_this_machine(host: str) -> bool:
     try:
         found = {ipaddress.ip_address(info[4][0]) for info in socket.getaddrinfo(host, None)}
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         return False  # a further proxy may know the name
     plain = (getattr(address, "ipv4_mapped", None) or address for address in found)
     return any(address.is_loopback or address.is_link_local or address.is_unspecified for address in plain)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from jetbuild.board.facts import JobStatus
 from jetbuild.errors import JetbuildError, Refused
@@ -12,7 +12,6 @@ from jetbuild.plan.ordering import Plan
 from jetbuild.transport.retry import retrying
 
 PATIENCE_SECONDS = 900
-T = TypeVar("T")
 
 
 class Watcher(Protocol):
@@ -86,26 +85,30 @@ def _start(board: Board, plan: Plan, watcher: Watcher, env: dict[str, str]) -> s
     for note in plan.notes:
         watcher.say(note)
     board.upload([upload for step in plan.steps for upload in step.uploads])
-    root = any(step.root for step in plan.steps)
-    spec: dict[str, Any] = {
+    spec = spec_of(plan, board.options.force, env)
+    with making_sense():
+        number = board.call("launch.start", sudo=spec["root"], spec=spec)["job"]
+    return number and str(number)
+
+
+def spec_of(plan: Plan, force: bool, env: dict[str, str]) -> dict[str, Any]:
+    """All that the agent needs to run the plan."""
+    return {
         "key": plan.key,
         "title": plan.title,
         "after": _last_seen(plan),
         "user": plan.facts.user,
         "home": plan.facts.home,
-        "root": root,
+        "root": any(step.root for step in plan.steps),
         # Only a job about packages is paused: the others are short, or make room.
         "work": plan.scene and plan.facts.work.path,
-        "force": board.options.force,
+        "force": force,
         "env": plan.facts.network_settings | env,
         "steps": [
             {"name": step.name, "title": step.title, "actions": list(map(asdict, step.actions))}
             for step in plan.steps
         ],
     }
-    with making_sense():
-        number = board.call("launch.start", sudo=root, spec=spec)["job"]
-    return number and str(number)
 
 
 class _Outage:
@@ -125,7 +128,7 @@ class _Outage:
         self.lasts = False
 
 
-def patiently(work: Callable[[], T], watcher: Watcher, patience: float) -> T:
+def patiently[T](work: Callable[[], T], watcher: Watcher, patience: float) -> T:
     """Repeat `work` until the link lets it finish."""
     outage = _Outage(watcher)
     result = retrying(patience, outage.begin)(work)

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from packaging.version import InvalidVersion, Version
 
 from jetbuild.board.facts import WheelStamp
 from jetbuild.config.lock import LockedDeb, LockedPackage, State
+from jetbuild.config.recipe import resolve
 from jetbuild.plan import ordering, rules
 from jetbuild.plan.ordering import Plan
 from jetbuild.steps import cudnn_env, install
@@ -47,8 +49,8 @@ def _wrong_requirements(scene: Scene, state: State) -> list[str]:
 
 def _is_installed(scene: Scene, package: LockedPackage) -> bool:
     receipt = scene.tools.python.receipts.get(package.name)
-    system_wide = any(t.method == "system" for t in scene.targets if t.recipe.distribution == package.name)
-    return bool(receipt and (receipt.sha256, receipt.system_wide) == (package.sha256, system_wide))
+    method = next((t.method for t in scene.targets if t.recipe.distribution == package.name), "wheel")
+    return bool(receipt and receipt.sha256 == package.sha256 and receipt.satisfies(method, scene.options))
 
 
 def _environment(scene: Scene, state: State) -> Step | None:
@@ -119,7 +121,11 @@ def _locked(scene: Scene, target: Target, package: LockedPackage, locate: Locate
     stamp = WheelStamp(file=package.file, sha256=package.sha256, compiler=package.compiler)
     stored = StoredWheel(locate(package.sha256, package.file), stamp)
     is_done = _is_installed(scene, package) and not reinstall
-    return replace(target, key=package.key, stored=stored, origin="installed" if is_done else "store")
+    # The checks are those of the features that this wheel has, whatever the profile has come to want.
+    built = {name: name in (package.features or []) for name in target.recipe.lineage.features}
+    recipe = resolve(target.recipe.package, target.recipe.platform, built)
+    origin: Literal["installed", "store"] = "installed" if is_done else "store"
+    return replace(target, recipe=recipe, key=package.key, stored=stored, origin=origin)
 
 
 def _debs(debs: dict[str, LockedDeb], upload: Callable[[str, str], Upload]) -> Step | None:

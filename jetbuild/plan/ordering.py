@@ -5,6 +5,7 @@ from typing import Any
 
 from jetbuild.board.facts import Facts
 from jetbuild.config.options import Options
+from jetbuild.config.recipe import Recipe
 from jetbuild.errors import Refused
 from jetbuild.plan import rules
 from jetbuild.plan.rules import Refusal
@@ -51,6 +52,7 @@ class Plan:
                     "version": t.recipe.lineage.version,
                     "key": t.key,
                     "from": t.origin,
+                    "features": {name: name in t.recipe.enabled for name in t.recipe.lineage.features},
                 }
                 for t in scene.targets
             ],
@@ -70,7 +72,7 @@ def for_board(facts: Facts, options: Options, task: str) -> Plan:
     if task == "restore":
         return single(facts, task, clocks.restore(everything=True) if facts.changes else None)
     if task == "clocks":
-        return single(facts, task, clocks.step(facts, keep=True))
+        return single(facts, task, clocks.step(facts, options.power_mode, keep=True))
     if task == "swap":
         if obstacle := swap.obstacle(facts, options.swap_mb):
             raise Refused(obstacle, "`build` can do without swap, with fewer jobs.")
@@ -84,9 +86,22 @@ def for_board(facts: Facts, options: Options, task: str) -> Plan:
 
 def for_task(scene: Scene, task: str) -> Plan:
     """`task` is `build`, or one of its steps that depends on the profile."""
-    notes = [note for target in scene.targets for note in target.recipe.doubts + target.recipe.notes]
+    recipes = [target.recipe for target in scene.targets]
+    notes = [note for recipe in recipes for note in (*recipe.doubts, *_lacks(recipe), *recipe.notes)]
+    notes = list(dict.fromkeys(notes))
     steps = _build(scene, notes) if task == "build" else _alone(scene, task)
     return finish(scene, task, steps, notes, _refusals(scene))
+
+
+def _lacks(recipe: Recipe) -> list[str]:
+    lacking = {name: each for name, each in recipe.lineage.features.items() if name not in recipe.enabled}
+    # A companion's features follow its torch's.
+    if not lacking or recipe.lineage.get("builds_against_torch"):
+        return []
+    parts = [
+        feature.gives + f" (--enable {name})" * (name in recipe.possible) for name, feature in lacking.items()
+    ]
+    return [f"This {recipe.lineage.package} will lack: {', '.join(parts)}."]
 
 
 def finish(
@@ -143,7 +158,7 @@ def _build(scene: Scene, notes: list[str]) -> list[Step | None]:
         if any(not change.keep for change in facts.changes.values())
         else None,
         # First, since it speeds up the rest, and root copies the script before any download can run.
-        clocks.step(facts) if scene.builds and options.clocks else None,
+        clocks.step(facts, options.power_mode) if scene.builds and options.clocks else None,
         deps.step(scene),
         cmake.step(scene),
         cudnn_env.step(facts) if any(target.recipe.platform.with_cuda for target in scene.targets) else None,

@@ -57,9 +57,12 @@ def incompatibilities(recipe: Recipe) -> Iterator[Refusal]:
                 f"The nvcc of CUDA {platform.cuda} takes gcc {newest} at most, and this is {platform.gcc}."
             )
             yield Refusal(reason, f"Install g++-{newest} and name it under `toolchains` in a profile.", True)
-    if platform.cuda and platform.gpu and not within(platform.cuda, CUDA_FOR_GPU[platform.gpu]):
+    if platform.cuda and platform.gpu and not within(platform.cuda, CUDA_FOR_GPU.get(platform.gpu, "")):
         reason = f"CUDA {platform.cuda} cannot compile for compute capability {platform.gpu}."
         yield Refusal(reason, "Install the CUDA of this board's JetPack.", True)
+    for feature in recipe.unmet:
+        reason = f"{name} cannot have {feature} here: that needs {recipe.lineage.features[feature].needs}."
+        yield Refusal(reason, f"Do not enable {feature}, or choose another profile.")
     yield from (Refusal(rule.reason, rule.fix, True) for rule in recipe.refuse)
 
 

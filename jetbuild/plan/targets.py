@@ -32,9 +32,8 @@ def make_scene(
     for package in packages:
         lineage = package.lineage
         cuda_allowed = torch_has_cuda or not lineage.get("builds_against_torch")
-        recipe = resolve(
-            package, toolchain.platform(facts, options, tools, lineage, torch_version, cuda_allowed)
-        )
+        platform = toolchain.platform(facts, options, tools, lineage, torch_version, cuda_allowed)
+        recipe = resolve(package, platform, options.features)
         method = _method(options, package, python.own_environment, is_main=package is packages[0])
         inputs = keys.inputs(facts, tools, recipe, method == "setup-py", torch_identity)
         key = digest(inputs)
@@ -47,7 +46,7 @@ def make_scene(
         origin: Literal["installed", "board", "store", "build"]
         if must_build or (keep_wheels and not stored and not (on_board and on_board.verified)):
             origin = "build"
-        elif receipt and (receipt.key, receipt.system_wide) == (key, method == "system") and is_complete:
+        elif receipt and receipt.key == key and receipt.satisfies(method, options) and is_complete:
             origin = "installed"
         elif stored:
             origin = "store"

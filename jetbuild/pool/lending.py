@@ -46,7 +46,7 @@ def helping(board: Board, helpers: Sequence[Transport], scene: Scene, watcher: W
         yield
 
 
-def _withdraw(board: Board, desk: "Desk", error: BaseException | None) -> None:
+def _withdraw(board: Board, desk: Desk, error: BaseException | None) -> None:
     # An offer left behind is harmless, and not worth waiting for a dead link.
     if not isinstance(error, Unreachable | KeyboardInterrupt):
         with suppress(JetbuildError):
@@ -98,7 +98,7 @@ class Desk:
         except JetbuildError as error:
             self._drop(key, error)
 
-    def _compile(self, key: str, stream: "_Stream") -> None:
+    def _compile(self, key: str, stream: _Stream) -> None:
         if kit := self.kits.get(key):
             try:
                 helper.serve(self.helpers[key], kit, stream, stream)

@@ -70,7 +70,6 @@ def environment(scene: Scene, target: Target) -> dict[str, str]:
         "TMPDIR": f"{tree}/tmp",
         "PIP_CACHE_DIR": scene.path("pip-cache"),
         "JETBUILD_DIST": f"{tree}/dist",
-        "JETBUILD_PIP": scene.path("files", pins.pip(tools.python.version)["file"], "pip"),
     }
     if target.method == "setup-py":
         # Moving the user base hides the user's own packages, torch among them.
@@ -136,6 +135,7 @@ def step(scene: Scene, target: Target, swapless: bool) -> Step:
         "prepare": recipe.prepare,
         "command": command(recipe, target.method == "setup-py"),
         "args": recipe.args,
+        "setup": pins.pip_setup(scene),
         "abort_on": recipe.abort_on,
         "collect": lineage.get("collect"),
         "from_user_base": target.method == "setup-py",

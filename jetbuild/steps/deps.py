@@ -1,9 +1,11 @@
 """apt packages, and the Python packages of the build."""
 
-from jetbuild.steps import cmake, pins
+from jetbuild.steps import cmake, pins, source
 from jetbuild.steps.model import Action, Scene, Step, Target, digest
 
 SOURCE_TOOLS = ["git", "ca-certificates", "xz-utils"]
+# The versions of ca-certificates are dates. Ubuntu 16.04's last update is from this year.
+OLDEST_ROOTS = "2021"
 
 
 def build_debs(scene: Scene, builds: list[Target]) -> list[str]:
@@ -42,6 +44,17 @@ def apt_actions(scene: Scene, names: list[str]) -> list[Action]:
     return [Action("apt.install", {"packages": missing}, root=True)] if missing else []
 
 
+def _root_renewal(scene: Scene) -> list[Action]:
+    """An image's own roots are older than the certificates of the sites that sources come from."""
+    sources = [
+        target.recipe.package.source for target in scene.builds if not source.is_fetched(scene, target)
+    ]
+    uses_tls = any((each.git or each.url or "").startswith("https:") for each in sources)
+    if not uses_tls or scene.facts.debs.get("ca-certificates", OLDEST_ROOTS) >= OLDEST_ROOTS:
+        return []
+    return [Action("gathering.upgrade", {"packages": ["ca-certificates"]}, root=True)]
+
+
 def step(scene: Scene) -> Step | None:
     debs = build_debs(scene, scene.builds) + runtime_debs(scene)
     setup = pins.pip_setup(scene)
@@ -49,7 +62,7 @@ def step(scene: Scene) -> Step | None:
     at_hand = [*scene.facts.work.files, *(upload.file.name for upload in scene.kit)]
     if installs and setup["pip"]["file"] not in at_hand:
         debs += ["ca-certificates", "python3-pip"]  # only to fetch the pinned pip
-    actions = apt_actions(scene, debs)
+    actions = _root_renewal(scene) + apt_actions(scene, debs)
     parts = [f"apt: {' '.join(action.args['packages'])}" for action in actions]
     for name, target in {python_folder_name(scene, target): target for target in scene.builds}.items():
         if name not in scene.facts.work.tools:

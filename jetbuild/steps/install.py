@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from jetbuild.config.options import Options
 from jetbuild.config.recipe import Recipe, within
 from jetbuild.steps import pins
 from jetbuild.steps.model import Action, Scene, Step, Target, Upload
@@ -11,13 +12,26 @@ def checks(scene: Scene, recipe: Recipe) -> dict[str, Any]:
     package = recipe.package
     # A revision or folder of the user's own may call itself anything.
     knows_version = not package.source.pypi and (package.release or recipe.lineage.get("version_variable"))
-    return {
+    task = {
         "module": recipe.lineage.get("module") or recipe.lineage.package.replace("-", "_"),
         "distribution": recipe.distribution,
         "version": recipe.lineage.version if knows_version else None,
         "checks": list(recipe.checks.items()),
         "env": {"LD_LIBRARY_PATH": f"{scene.facts.cuda_home}/lib64"} if recipe.platform.with_cuda else {},
     }
+    return with_skips(task, scene.options)
+
+
+def with_skips(task: dict[str, Any], options: Options) -> dict[str, Any]:
+    """A task keeps all of its checks, so that a later run with a GPU can make up for them."""
+    on_gpu = [name for name, _ in task["checks"] if name.startswith("gpu-") or name == "cudnn"]
+    return task | {"skipped": [] if options.gpu_check else on_gpu}
+
+
+def caveat(scene: Scene) -> str:
+    """What must follow the word "verified"."""
+    is_partial = any(checks(scene, target.recipe)["skipped"] for target in scene.targets)
+    return ", with the GPU checks skipped" * is_partial
 
 
 def missing_requirements(scene: Scene, target: Target) -> list[str]:

@@ -40,6 +40,17 @@ def pip(python_version: str) -> dict[str, str]:
     return NEW_PIP if within(python_version, ">=3.8") else OLD_PIP
 
 
+def _constraints(python_version: str) -> list[str]:
+    """For the packages that pip compiles. Those that Python 3.5 can have are all older than Cython 3."""
+    return ["Cython<3"] if within(python_version, "<3.6") else []
+
+
 def pip_setup(scene: Scene) -> dict[str, Any]:
     python = scene.tools.python
-    return {"work": scene.path(), "python": python.path, "pip": pip(python.version), "oldest_pip": OLD_PIP}
+    return {
+        "work": scene.path(),
+        "python": python.path,
+        "pip": pip(python.version),
+        "oldest_pip": OLD_PIP,
+        "constraints": _constraints(python.version),
+    }

@@ -53,6 +53,7 @@ def listing() -> list[dict[str, object]]:
             "sha256": entry.wheel.sha256,
             "size_mb": round(entry.path.stat().st_size / 2**20, 1),
             "stored": time.strftime("%Y-%m-%d", time.localtime(entry.stored_at)),
+            "skipped_checks": entry.wheel.skipped_checks,
             "locked": entry.wheel.sha256 in spared,
         }
         for entry in wheels.entries()

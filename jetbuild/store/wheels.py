@@ -84,8 +84,25 @@ def add(new: Entry) -> None:
     """The first wheel of a key stays, so that every board gets the same bytes."""
     with lock():
         if not find(new.key):
-            write(str(entry_path(new.key)), masked(json.dumps(new.model_dump(), sort_keys=True)))
+            _save(new)
             write_index()
+
+
+def note_checks(key: str, passed: WheelStamp) -> None:
+    """A board with a GPU has made up for the checks that the wheel's builder skipped."""
+    found = entry(key)
+    if (
+        found
+        and found.wheel.skipped_checks
+        and not passed.skipped_checks
+        and passed.sha256 == found.wheel.sha256
+    ):
+        with lock():
+            _save(found.model_copy(update={"wheel": found.wheel.model_copy(update={"skipped_checks": []})}))
+
+
+def _save(new: Entry) -> None:
+    write(str(entry_path(new.key)), masked(json.dumps(new.model_dump(), sort_keys=True)))
 
 
 def write_index() -> None:

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from invoke.context import Context
 
@@ -18,8 +18,6 @@ from jetbuild.tasks.flags import WHERE
 from jetbuild.transport import prompts
 from jetbuild.ui.progress import BoardView, Display
 
-T = TypeVar("T")
-
 
 def chosen(flags: dict[str, Any]) -> list[Board]:
     """Only --lab means the whole lab here: a bare `build` must not start on every board."""
@@ -34,7 +32,9 @@ def with_lab(
     return lab, selecting.select(flags["host"], flags["group"], lab, options, whole_lab)
 
 
-def gather(boards: Sequence[Board], work: Callable[[Board], T], show: Callable[[list[T]], None]) -> list[T]:
+def gather[T](
+    boards: Sequence[Board], work: Callable[[Board], T], show: Callable[[list[T]], None]
+) -> list[T]:
     """Show what the boards that answered said, then fail for those that did not."""
     outcomes = parallel.on_each(boards, work)
     answers = [outcome for outcome in outcomes if not isinstance(outcome, JetbuildError)]

@@ -13,10 +13,10 @@ from jetbuild.errors import Interrupted, JetbuildError
 from jetbuild.ui.output import show_error, warn
 
 
-def command(**options: Any) -> Callable[[Callable[..., None]], "Task[Any]"]:
+def command(**options: Any) -> Callable[[Callable[..., None]], Task[Any]]:
     """Like `invoke.task`. Task bodies import what they need, which keeps start-up short."""
 
-    def decorate(body: Callable[..., None]) -> "Task[Any]":
+    def decorate(body: Callable[..., None]) -> Task[Any]:
         @functools.wraps(body)
         def guarded(*args: Any, **kwargs: Any) -> None:
             # Start-up makes many objects and little garbage, and the end frees them all at once.

@@ -10,6 +10,7 @@ from jetbuild import paths
 from jetbuild.config.reading import LAB_FILE
 from jetbuild.errors import BadInput, JetbuildError
 from jetbuild.tasks import namespace, parsing
+from jetbuild.virtual.systems import SYSTEMS
 
 # Invoke's own scripts offer no files in fish, and see no words in a zsh without compinit.
 SCRIPTS = {
@@ -64,7 +65,9 @@ def _values(flag: str) -> Iterable[str]:
     return {
         "--profile": profiles,
         "--with": sorted({name.partition("-")[0] for name in profiles} - {"torch"}),
+        **dict.fromkeys(("--enable", "--disable"), sorted(catalog.load("torch-2.8").features)),
         "--board": list(MODULES),
+        "--system": list(SYSTEMS),
         "--install": list(get_args(InstallMethod)),
         "--group": sorted({group for member in members.values() for group in member.groups}),
         **dict.fromkeys(("--host", "--helper"), sorted({*members, *_other_hosts(), "local"})),

@@ -18,6 +18,8 @@ FLAGS: dict[str, tuple[Any, str]] = {
     "group": ([], "A group of boards from the lab file. Repeats."),
     "profile": (None, "A profile's name or path (default: the newest torch that suits the board)."),
     "with_": ([], "A companion: torchvision, torchaudio, opencv, apex, numpy, scipy or a profile. Repeats."),
+    "enable": ([], "An optional part to build: distributed, fused-attention, numpy2 or qnnpack. Repeats."),
+    "disable": ([], "An optional part to leave out. Repeats."),
     "python": (
         None,
         "The board's interpreter: a command, a path, or a pyenv or conda name (default: python3).",
@@ -31,26 +33,27 @@ FLAGS: dict[str, tuple[Any, str]] = {
     "cpu_only": (False, "Build without CUDA."),
     "swap": (True, "Add a swap file for the build, where the board needs one."),
     "clocks": (True, "Raise the power mode and clocks for the build."),
+    "power_mode": (None, "The nvpmodel mode for the build, by name or number (default: the fastest)."),
     "governor": (True, "Hold compiles back until they fit in memory."),
     "ccache": (True, "Keep compiled objects in a cache."),
-    "gpu_check": (True, "Run a tiny CUDA kernel before compiling."),
+    "gpu_check": (True, "Use the GPU: for a tiny kernel before compiling, and for the checks that need one."),
     "set_clock": (False, "Set a wrong clock from this machine's."),
     "offline": (False, "The board has no internet: download through this machine."),
     "force": (False, "Override the compatibility rules."),
     "json": (False, "Print one JSON value and nothing else."),
 }
 WHERE = "host lab group"
-WHAT = f"{WHERE} profile with_ python source work_dir cpu_only set_clock offline force"
-HOW = f"{WHAT} install max_jobs helper swap swap_mb clocks governor ccache gpu_check"
+WHAT = f"{WHERE} profile with_ enable disable python source work_dir cpu_only set_clock offline force"
+HOW = f"{WHAT} install max_jobs helper swap swap_mb clocks power_mode governor ccache gpu_check"
 
 
 def with_flags(
     shared: str, name: str | None = None, **own: tuple[Any, str]
-) -> Callable[[Callable[..., None]], "Task[Any]"]:
+) -> Callable[[Callable[..., None]], Task[Any]]:
     """Make a task of `body(context, **flags)`, with the named shared flags and its own."""
     flags = {flag: FLAGS[flag] for flag in shared.split()} | own
 
-    def decorate(body: Callable[..., None]) -> "Task[Any]":
+    def decorate(body: Callable[..., None]) -> Task[Any]:
         def parameter(flag: str, default: object = inspect.Parameter.empty) -> inspect.Parameter:
             return inspect.Parameter(flag, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=default)
 

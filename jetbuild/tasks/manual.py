@@ -17,6 +17,7 @@ GENERAL_FLAGS = [
     ("--print-completion-script SHELL", "Tab completion for bash, zsh or fish."),
 ]
 _VALUES = {"with": "NAME", "only": "KIND", "install": "HOW", "helper": "HOST", "board": "MODULE"}
+_VALUES |= dict.fromkeys(("system", "enable", "disable"), "NAME") | {"power-mode": "MODE"}
 _VALUES |= {"sudo-password-env": "VAR", "memory": "SIZE", "jetpack": "VERSION", "patience": "SECONDS"}
 _VALUES |= dict.fromkeys(("max-jobs", "swap-mb", "cores", "days"), "N")
 _VALUES |= dict.fromkeys(("work-dir", "debs", "cuda"), "DIR") | dict.fromkeys(("lab", "output"), "FILE")

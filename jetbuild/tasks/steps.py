@@ -52,7 +52,7 @@ def swap(context: Context, **flags: Any) -> None:
     _alone(context, flags, "swap")
 
 
-@with_flags(WHERE)
+@with_flags(f"{WHERE} power_mode")
 def clocks(context: Context, **flags: Any) -> None:
     """Raise the power mode and clocks until `restore` or a reboot.
 
@@ -70,7 +70,7 @@ def patch(context: Context, **flags: Any) -> None:
     _alone(context, flags, "patch")
 
 
-@with_flags(f"{WHERE} profile with_ python cpu_only")
+@with_flags(f"{WHERE} profile with_ enable disable python cpu_only gpu_check")
 def verify(context: Context, **flags: Any) -> None:
     """Check the installed torch and its companions: import, version and arithmetic.
 

@@ -26,7 +26,7 @@ def list_wheels(context: Context, json: bool = False) -> None:
     if json:
         return show_json(rows)
     show_table(
-        ["Kind", "Wheel", "Key", "MB", "Stored", "Locked"],
+        ["Kind", "Wheel", "Key", "MB", "Stored", "Locked", "Checks"],
         [
             [
                 r["kind"],
@@ -35,6 +35,7 @@ def list_wheels(context: Context, json: bool = False) -> None:
                 r["size_mb"],
                 r["stored"],
                 "yes" if r["locked"] else "no",
+                "GPU skipped" if r["skipped_checks"] else "passed",
             ]
             for r in rows
         ],

@@ -9,6 +9,7 @@ from invoke.context import Context
 from jetbuild.errors import BadInput
 from jetbuild.tasks.command import command
 from jetbuild.ui.output import say, warn
+from jetbuild.virtual.systems import DEFAULT, SYSTEMS
 
 if TYPE_CHECKING:
     from jetbuild.virtual.board import Board
@@ -27,6 +28,7 @@ _NAME = {"name": "The virtual board's name, which --host then takes."}
         "memory": "Its memory limit, like 2300M or 2G (default: the module's).",
         "cores": "How many of this machine's cores it may use (default: all).",
         "arch": "native (default), arm64 or amd64. Another machine's architecture is emulated.",
+        "system": f"One of {', '.join(SYSTEMS)} (default: {DEFAULT}).",
         "sudo_password_env": "A variable holding the password that its sudo asks for (default: none).",
         "offline": "Give it no network but its SSH port.",
         "no_swap": "Make its kernel refuse swap, as a stock TX1's does.",
@@ -41,6 +43,7 @@ def up(
     memory: str | None = None,
     cores: str | None = None,
     arch: str = "native",
+    system: str = DEFAULT,
     sudo_password_env: str | None = None,
     offline: bool = False,
     no_swap: bool = False,
@@ -66,6 +69,7 @@ def up(
         memory_mb=None if memory is None else megabytes(memory),
         cores=None if cores is None else int(cores),
         arch=arch,
+        system=system,
         sudo_password=None if sudo_password_env is None else os.environ[sudo_password_env],
         offline=offline,
         swap=not no_swap,
@@ -132,10 +136,10 @@ def list_boards(context: Context) -> None:
     say("\n".join(map(_describe, boards.every())) or "There are no virtual boards.")
 
 
-def _describe(board: "Board") -> str:
+def _describe(board: Board) -> str:
     state = f"up on port {board.port}" if board.running else "off"
     return f"{board.name} is {state}: {_kind(board.spec)}."
 
 
-def _kind(spec: "Spec") -> str:
-    return f"{spec.board}, JetPack {spec.jetpack}, {spec.arch}, {spec.memory_mb} MB"
+def _kind(spec: Spec) -> str:
+    return f"{spec.board}, JetPack {spec.jetpack}, {spec.system}, {spec.arch}, {spec.memory_mb} MB"

@@ -25,7 +25,7 @@ class Line(socket.socket):
     """A socket that notes when anything arrives, and takes its proxy down with it."""
 
     heard = False
-    proxy: "subprocess.Popen[bytes] | None" = None
+    proxy: subprocess.Popen[bytes] | None = None
 
     def recv(self, size: int, flags: int = 0, /) -> bytes:
         if sys.platform == "linux" and self.family != socket.AF_UNIX:
@@ -70,7 +70,7 @@ def _direct(board: str, settings: Settings) -> Line:
     wanted = _FAMILIES.get(settings.get("addressfamily"), socket.AF_UNSPEC)
     try:
         addresses = socket.getaddrinfo(settings.hostname, settings.port, wanted, socket.SOCK_STREAM)
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         raise Unreachable(
             f"{board}: no address is known for {settings.hostname}.",
             "Check the spelling and that the board is on, or give its IP address.",

@@ -1,7 +1,5 @@
 """When to try again after a broken link. Only the caller knows whether a command is safe to repeat."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING

@@ -24,7 +24,7 @@ class Settings:
     options: dict[str, list[str]]
 
     @classmethod
-    def resolve(cls, target: Target) -> "Settings":
+    def resolve(cls, target: Target) -> Settings:
         ssh = ["ssh", *_config_arguments(target)]
         try:
             done = subprocess.run(

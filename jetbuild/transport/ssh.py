@@ -65,7 +65,7 @@ class SshTransport(Transport):
         if session:
             session.close()
 
-    def _connected(self) -> "Session":
+    def _connected(self) -> Session:
         with self._connecting:
             session = self._session
             if session is None or not session.alive:
@@ -75,7 +75,7 @@ class SshTransport(Transport):
                     session.listen_again(port)
             return session
 
-    def _open(self) -> "Session":
+    def _open(self) -> Session:
         settings = Settings.resolve(self._target)
         line = dial(self.name, settings)
         try:

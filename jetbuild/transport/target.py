@@ -24,7 +24,7 @@ class Target:
     port: int | None = None
 
     @classmethod
-    def parse(cls, text: str) -> "Target":
+    def parse(cls, text: str) -> Target:
         match = _TARGET.fullmatch(text)
         port = int(match["port"]) if match and match["port"] else None
         if ":" in text.removeprefix("ssh://").rpartition("@")[0]:

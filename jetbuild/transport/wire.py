@@ -52,7 +52,7 @@ class Wire(Transport):
                 return reply.get(timeout=0.1)
         raise EOFError
 
-    def post(self, kind: str, *fields: str | int) -> "SimpleQueue[Message | None]":
+    def post(self, kind: str, *fields: str | int) -> SimpleQueue[Message | None]:
         message = Message()
         message.add_byte(cMSG_GLOBAL_REQUEST)
         message.add(kind, True, *fields)

@@ -43,7 +43,7 @@ def gauges(status: JobStatus) -> str:
 class BoardView:
     """One board's news. Finished steps become lines that stay."""
 
-    def __init__(self, display: "Display", name: str) -> None:
+    def __init__(self, display: Display, name: str) -> None:
         self.display, self.name = display, name
         self.announced: set[tuple[Any, ...]] = set()
         self.last_line = time.monotonic()

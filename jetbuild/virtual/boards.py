@@ -25,7 +25,7 @@ def up(spec: Spec) -> Board:
     spec = spec.resolved()
     host.require_root()
     host.require(_TOOLS)
-    base = image.ensure(spec.arch)
+    base = image.ensure(spec.arch, spec.system)
     with _locked():
         if not exists(spec.name):
             return _create(spec, base)

@@ -1,4 +1,4 @@
-"""A board's first process: mounts its file systems, moves in and becomes its init.
+"""A board's first process: mounts its file systems, moves in and starts its init.
 
 Started in fresh namespaces, in the board's folder, with sshd's listening socket as standard input.
 """
@@ -13,9 +13,11 @@ import struct
 import uuid
 from pathlib import Path
 
+from jetbuild.agent.layout import SYSTEM_PATH
 from jetbuild.board import jetpacks
-from jetbuild.virtual import disks, identity, init, kernel, swap_view
+from jetbuild.virtual import disks, identity, kernel, standins
 from jetbuild.virtual.spec import Spec
+from jetbuild.virtual.standins import sensors, swap_view
 
 ROOT = Path("root")
 OWN = ROOT / "run/virtual"
@@ -40,6 +42,7 @@ def main() -> None:
     _mount_dev()
     _mount_proc(spec)
     _mount_sys(spec)
+    dead_sensors = _power_off_sensors()
     socket.sethostname(spec.name)
     os.sched_setaffinity(0, spec.cpus())
     if spec.offline:
@@ -47,9 +50,10 @@ def main() -> None:
     if not spec.swap:
         kernel.refuse_swap()
     kernel.protect_workstation()
-    kernel.name_process("init")
-    kernel.enter_root(ROOT)
-    init.run(socket.socket(fileno=0))
+    for name in ("init.py", "sensors.py", "swap_view.py"):
+        (OWN / name).write_text(standins.text(name))
+    init = ["/usr/bin/python3", "-BESsm", "run.virtual.init", *map(str, [standins.REBOOT, *dead_sensors])]
+    kernel.run_in_root(ROOT, init, {"PATH": SYSTEM_PATH})
 
 
 def _mount_disks(spec: Spec) -> None:
@@ -116,6 +120,18 @@ def _mount_sys(spec: Spec) -> None:
         kernel.mount("cgroup", sys / "fs/cgroup/memory", "memory", kernel.READ_ONLY)
     else:
         kernel.mount("cgroup2", sys / "fs/cgroup", flags=kernel.READ_ONLY)
+
+
+def _power_off_sensors() -> list[int]:
+    """Give the descriptors on which init answers for the zones that have no reading."""
+    devices = []
+    for file in ROOT.glob("sys/class/thermal/*/temp"):
+        if not file.read_text():
+            devices.append(device := os.open("/dev/fuse", os.O_RDWR))
+            os.set_inheritable(device, True)
+            options = f"fd={device},rootmode={sensors.MODE:o},user_id=0,group_id=0,allow_other"
+            kernel.mount("fuse", file, options)
+    return devices
 
 
 def _cover(target: Path, text: str, mode: int = 0o644) -> None:

@@ -2,14 +2,14 @@
 
 import os
 import shutil
+import stat
 from pathlib import Path
 
 from jetbuild.board import jetpacks
-from jetbuild.virtual import disks, host, identity, power_modes, swap_view
+from jetbuild.virtual import disks, host, identity, power_modes, standins
 from jetbuild.virtual.image import UID, USER
 from jetbuild.virtual.spec import Spec
 
-_STANDINS = Path(__file__).with_name("standins")
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _SSHD = """\
 HostKey /etc/ssh/ssh_host_ed25519_key
@@ -36,7 +36,7 @@ def flash(spec: Spec, folder: Path, image: Path) -> None:
     _write(home / ".ssh/authorized_keys", (folder / "login_key.pub").read_text(), 0o600)
     _write_system(spec, root, image)
     _write(root / "etc/ssh/ssh_host_ed25519_key", (folder / "host_key").read_text(), 0o600)
-    _write_l4t(spec, root, home)
+    _write_l4t(spec, root, home, image)
     for path in (folder / "disks/mnt/ssd", home, *home.rglob("*")):
         os.chown(path, UID, UID)
     if spec.home_mb:
@@ -54,30 +54,37 @@ def _write_system(spec: Spec, root: Path, image: Path) -> None:
         _write(root / path.lstrip("/"), text)
     if spec.sudo_password is None:
         _write(root / "etc/sudoers.d" / USER, f"{USER} ALL=(ALL:ALL) NOPASSWD: ALL\n", 0o440)
-    _write(root / "usr/sbin/reboot", _standin("reboot"), 0o755)
+    _write(root / "usr/sbin/reboot", standins.text("reboot"), 0o755)
     if spec.swap:
         _make_folder(root / "usr/libexec/virtual")
-        wrapper = "#!/usr/bin/python3 -IS\n" + Path(swap_view.__file__).read_text()
+        wrapper = "#!/usr/bin/python3 -IS\n" + standins.text("swap_view.py")
+        sbin = (image / "sbin").resolve().relative_to(image.resolve())  # Debian 11 keeps it out of /usr
         for name in ("swapon", "swapoff"):
-            shutil.copy(image / "usr/sbin" / name, root / "usr/libexec/virtual")
-            _write(root / "usr/sbin" / name, wrapper, 0o755)
+            shutil.copy(image / sbin / name, root / "usr/libexec/virtual")
+            _write(root / sbin / name, wrapper, 0o755)
 
 
-def _write_l4t(spec: Spec, root: Path, home: Path) -> None:
+def _write_l4t(spec: Spec, root: Path, home: Path, image: Path) -> None:
     module, release = jetpacks.look_up(spec.board, spec.jetpack)
     _write(root / "etc/nv_tegra_release", identity.release_line(module, release))
     if modes := power_modes.files(module, release):
-        _write(root / "usr/sbin/nvpmodel", _standin("nvpmodel"), 0o755)
+        _write(root / "usr/sbin/nvpmodel", standins.text("nvpmodel"), 0o755)
         for path, text in modes.items():
             _write(root / path.lstrip("/"), text)
     old = identity.l4t_major(release) < 32
-    script = _standin("jetson_clocks").replace("@SOC@", module.soc)
+    script = standins.text("jetson_clocks").replace("@SOC@", module.soc)
     script = script.replace("@DELAY@", str(spec.clocks_delay_s if old else 0))
     _write(home / "jetson_clocks.sh" if old else root / "usr/bin/jetson_clocks", script, 0o755)
+    if old:
+        _hide_certificate_links(root, image)
 
 
-def _standin(name: str) -> str:
-    return (_STANDINS / name).read_text()
+def _hide_certificate_links(root: Path, image: Path) -> None:
+    """As on JetPack 3 and before, OpenSSL then finds no root unless it is told of the bundle."""
+    for link in (*image.glob("etc/ssl/certs/*.[0-9]"), *image.glob("usr/lib/ssl/cert.pem")):
+        whiteout = root / link.relative_to(image)
+        _make_folder(whiteout.parent)
+        os.mknod(whiteout, stat.S_IFCHR)
 
 
 def _make_folder(path: Path) -> None:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from jetbuild.agent.layout import CA_BUNDLE
 from jetbuild.errors import JetbuildError, Refused
 
 ARCHES = {"arm64": "arm64", "aarch64": "arm64", "amd64": "amd64", "x86_64": "amd64"}
@@ -15,7 +16,6 @@ ARCHES = {"arm64": "arm64", "aarch64": "arm64", "amd64": "amd64", "x86_64": "amd
 _APT_SETTINGS = ("Acquire::http", "Acquire::https", "Acquire::Check-Valid-Until", "Acquire::Check-Date")
 _PIP_SETTINGS = ("index-url", "extra-index-url", "trusted-host", "proxy", "timeout", "default-timeout")
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "no_proxy")
-_CA_BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
 
 
 def arch() -> str:
@@ -88,15 +88,15 @@ def _pip_settings() -> dict[str, str]:
 def network_files() -> dict[str, str]:
     """Files, by their path on a board, that let its apt and pip reach what this machine's reach."""
     pip = _pip_settings()
-    bundles = (_CA_BUNDLE, pip.pop("cert", ""), os.environ.get("SSL_CERT_FILE", ""))
+    bundles = (CA_BUNDLE, pip.pop("cert", ""), os.environ.get("SSL_CERT_FILE", ""))
     proxies = {name: os.environ.get(name) or os.environ.get(name.upper()) for name in _PROXY_VARIABLES}
     files = {
         "/etc/apt/apt.conf.d/90workstation": "".join(f"{line}\n" for line in apt_settings()),
-        "/etc/pip.conf": f"[global]\ncert = {_CA_BUNDLE}\n" + "".join(f"{k} = {v}\n" for k, v in pip.items()),
+        "/etc/pip.conf": f"[global]\ncert = {CA_BUNDLE}\n" + "".join(f"{k} = {v}\n" for k, v in pip.items()),
         "/etc/environment": "".join(f"{name}={value}\n" for name, value in proxies.items() if value),
     }
     if trusted := "\n".join(Path(b).read_text() for b in dict.fromkeys(bundles) if os.path.isfile(b)):
-        files[_CA_BUNDLE] = trusted
+        files[CA_BUNDLE] = trusted
     # The extra certificates keep the bundle whole when the board's apt rebuilds it.
     for path in (Path("/etc/resolv.conf"), *Path("/usr/local/share/ca-certificates").rglob("*.crt")):
         if path.is_file():

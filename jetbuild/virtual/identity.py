@@ -30,18 +30,20 @@ def release_line(module: Module, release: JetPack) -> str:
 
 
 def sys_files(module: Module, release: JetPack) -> dict[str, str]:
-    """Contents by path below /sys."""
+    """Contents by path below /sys. A zone that is powered off has an empty reading."""
     model, *parts = _TREES[module.name]
     files = {
         "firmware/devicetree/base/model": f"{model}\0",
         "firmware/devicetree/base/compatible": "".join(f"nvidia,{part}\0" for part in (*parts, module.soc)),
     }
+    zones: dict[str, int | None]
     if l4t_major(release) >= 36:
-        zones = {"cpu-thermal": 45500, "gpu-thermal": 43000, "tj-thermal": 45500}
+        vision = {f"cv{number}-thermal": None for number in range(3)}
+        zones = {"cpu-thermal": 45500, "gpu-thermal": 43000, **vision, "tj-thermal": 45500}
     else:
         cpu = "BCPU-therm" if module.name == "tx2" else "CPU-therm"
         zones = {cpu: 45500, "GPU-therm": 43000, "AO-therm": 41000, "PMIC-Die": 100000}
     for number, (kind, millidegrees) in enumerate(zones.items()):
         files[f"class/thermal/thermal_zone{number}/type"] = f"{kind}\n"
-        files[f"class/thermal/thermal_zone{number}/temp"] = f"{millidegrees}\n"
+        files[f"class/thermal/thermal_zone{number}/temp"] = f"{millidegrees}\n" if millidegrees else ""
     return files

@@ -1,4 +1,4 @@
-"""The Debian root file system that all boards of one architecture share."""
+"""The Debian root file system that all boards of one system and architecture share."""
 
 import hashlib
 import shlex
@@ -8,8 +8,10 @@ from pathlib import Path
 from filelock import FileLock
 
 from jetbuild import paths
+from jetbuild.errors import Refused
 from jetbuild.ui.output import warn
 from jetbuild.virtual import emulation, host
+from jetbuild.virtual.systems import DEFAULT, SYSTEMS, System
 
 USER = "nvidia"
 UID = 1000
@@ -37,23 +39,30 @@ _RECIPE = (
 )
 
 
-def path(arch: str) -> Path:
-    recipe = hashlib.sha256(repr(_RECIPE).encode()).hexdigest()[:8]
-    return paths.cache_dir() / "images" / f"debian-12-{arch}-{recipe}"
+def path(arch: str, name: str = DEFAULT) -> Path:
+    system = SYSTEMS[name]
+    scripts = [Path(__file__).with_name(system.script).read_text()] if system.script else []
+    recipe = hashlib.sha256(repr((*_RECIPE, *system.debs, *system.conda, *scripts)).encode()).hexdigest()[:8]
+    return paths.cache_dir() / "images" / f"{name}-{arch}-{recipe}"
 
 
-def ensure(arch: str) -> Path:
-    """The image for `arch`, made now if this is its first use."""
-    image = path(arch)
+def ensure(arch: str, name: str = DEFAULT) -> Path:
+    """The image of that system for `arch`, made now if this is its first use."""
+    image = path(arch, name)
     image.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(image.with_suffix(".lock")):
         if not image.exists():
-            warn(f"Making the Debian 12 image for {arch}. This takes a few minutes, once.")
-            _make(arch, image)
+            if SYSTEMS[name].conda and not shutil.which("micromamba"):
+                raise Refused(
+                    f"The old tools of {name} come from conda-forge, and micromamba is not on PATH.",
+                    "Install it where sudo finds it, such as /usr/local/bin, or use --system debian-11.",
+                )
+            warn(f"Making the {name} image for {arch}. This takes a few minutes, once.")
+            _make(arch, SYSTEMS[name], image)
     return image
 
 
-def _make(arch: str, image: Path) -> None:
+def _make(arch: str, system: System, image: Path) -> None:
     host.require({"mmdebstrap": "mmdebstrap", _KEYRING: "debian-archive-keyring"})
     partial = image.with_suffix(".partial")
     shutil.rmtree(partial, ignore_errors=True)
@@ -66,11 +75,32 @@ def _make(arch: str, image: Path) -> None:
             *("env", f"PATH={_PATH}", "mmdebstrap", "--mode=root", f"--architectures={arch}", *_RECIPE),
             *(_emulated_options() if emulation.needed(arch) else ()),
             *(f"--aptopt={line}" for line in host.apt_settings()),
-            *("bookworm", partial),
+            *_own_options(system),
+            *(system.suite, partial),
         )
     finally:
         emulation.unregister(arch, label)
     partial.rename(image)
+
+
+def _own_options(system: System) -> list[str]:
+    options = [f"--include={name}" for name in system.debs]
+    if system.conda:
+        create = [
+            str(shutil.which("micromamba")),
+            "create",
+            "-qy",
+            "--override-channels",
+            "-c",
+            "conda-forge",
+        ]
+        # Copies, since links would tie the image to micromamba's cache.
+        create += ["--always-copy", "--relocate-prefix=/opt/tools", *system.conda]
+        options.append(f'--customize-hook={shlex.join(create)} --prefix "$1/opt/tools"')
+    if system.script:
+        script = shlex.quote(str(Path(__file__).with_name(system.script)))
+        options.append(f'--customize-hook=chroot "$1" sh <{script}')
+    return options
 
 
 def _emulated_options() -> list[str]:

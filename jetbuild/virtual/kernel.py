@@ -6,10 +6,11 @@ import os
 import platform
 import struct
 from pathlib import Path
+from typing import NoReturn
 
 READ_ONLY, _REMOUNT, _BIND = 1, 32, 4096
 _DETACH = 2
-_SET_NAME, _SET_SECCOMP, _DROP_CAPABILITY = 15, 22, 24
+_SET_SECCOMP, _DROP_CAPABILITY = 22, 24
 _NUMBERS = {
     "x86_64": {"pivot_root": 155, "swapon": 167, "swapoff": 168},
     "aarch64": {"pivot_root": 41, "swapon": 224, "swapoff": 225},
@@ -26,7 +27,8 @@ def _call(function: str, *arguments: str | Path | bytes | int) -> None:
 
 
 def mount(kind: str, target: str | Path, options: str = "", flags: int = 0) -> None:
-    os.makedirs(target, exist_ok=True)
+    if not os.path.exists(target):
+        os.makedirs(target)
     _call("mount", kind, target, kind, flags, options)
 
 
@@ -40,20 +42,20 @@ def bind(source: str | Path, target: str | Path, read_only: bool = False) -> Non
         _call("mount", 0, target, 0, _BIND | _REMOUNT | READ_ONLY, 0)
 
 
-def enter_root(root: Path) -> None:
-    """Unlike chroot, this drops the workstation's mounts, so the board keeps none of them busy."""
+def run_in_root(root: Path, command: list[str], environment: dict[str, str]) -> NoReturn:
+    """Unlike chroot, this drops the workstation's mounts, so the board keeps none of them busy.
+
+    This Python's library goes with them, and any call may import lazily, so the process cannot carry on.
+    """
     os.chdir(root)
     _call("syscall", _NUMBERS[platform.machine()]["pivot_root"], ".", ".")
     _call("umount2", ".", _DETACH)
     os.chdir("/")
+    os.execve(command[0], command, environment)
 
 
 def swapoff(file: Path) -> None:
     _call("swapoff", file)
-
-
-def name_process(name: str) -> None:
-    _call("prctl", _SET_NAME, name, 0, 0, 0)
 
 
 def protect_workstation() -> None:

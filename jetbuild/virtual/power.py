@@ -10,13 +10,13 @@ from pathlib import Path
 
 from jetbuild import paths
 from jetbuild.errors import JetbuildError, Unreachable
-from jetbuild.virtual import cgroup, disks, emulation, init
+from jetbuild.virtual import cgroup, disks, emulation, standins
 from jetbuild.virtual.board import Board
 
 # Below the range from which the kernel gives ports to clients, which could take that of a board that is off.
 _PORTS = range(20000, 32000)
 # The board's own `reboot` ends its init; this loop, outside the namespaces, starts another.
-_SUPPLY = f'echo $$ > cgroup/cgroup.procs || exit; while "$@"; [ $? = {init.REBOOT} ]; do :; done'
+_SUPPLY = f'echo $$ > cgroup/cgroup.procs || exit; while "$@"; [ $? = {standins.REBOOT} ]; do :; done'
 
 
 def free_port(taken: set[int]) -> int:

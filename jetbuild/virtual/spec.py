@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from jetbuild.board import jetpacks
 from jetbuild.errors import BadInput
-from jetbuild.virtual import host
+from jetbuild.virtual import host, systems
 
 SMALLEST_MB = 64
 
@@ -26,8 +26,9 @@ class Spec:
     cuda: str | None = None  # a toolkit's folder on this machine
     clocks_delay_s: int = 90  # the uptime before which the old jetson_clocks.sh fails
     home_mb: int | None = None  # /home is an ext4 of this size, which a power cut damages
+    system: str = systems.DEFAULT
 
-    def resolved(self) -> "Spec":
+    def resolved(self) -> Spec:
         """The same board, checked, with its defaults and aliases spelt out."""
         check_name(self.name)
         module, release = jetpacks.look_up(self.board, self.jetpack)
@@ -36,6 +37,15 @@ class Spec:
             raise BadInput(
                 f"There is no architecture called {self.arch!r}.",
                 f"Use one of: native, {', '.join(host.ARCHES)}.",
+            )
+        if self.system not in systems.SYSTEMS:
+            raise BadInput(
+                f"There is no system called {self.system!r}.", f"Use one of: {', '.join(systems.SYSTEMS)}."
+            )
+        if systems.SYSTEMS[self.system].conda and {arch, host.arch()} != {"amd64"}:
+            raise BadInput(
+                f"The tools of {self.system} exist only for an x86-64 board on an x86-64 machine.",
+                "Use --system debian-11, which is the nearest.",
             )
         if self.memory_mb is not None and self.memory_mb < SMALLEST_MB:
             raise BadInput(f"A board cannot boot in {self.memory_mb} MB.", f"Give it {SMALLEST_MB}M or more.")

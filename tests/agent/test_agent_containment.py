@@ -126,7 +126,10 @@ class Containment(unittest.TestCase):
                 archive.writestr(name, text)
             return archive.filename
 
-        pip, entry_points = Pip(self.context, {"work": self.tree}), "a-1.dist-info/entry_points.txt"
+        pip, entry_points = (
+            Pip(self.context, {"work": self.tree, "constraints": []}),
+            "a-1.dist-info/entry_points.txt",
+        )
         wheel_names.check(wheel(entry_points, "[console_scripts]\na.b = a:b\n[viewers]\ntext/html = a:b\n"))
         for member in (
             ["../../outside/file"],
