@@ -48,7 +48,7 @@ def build(virtual, profile, **settings):
     virtual.ssh("rm -rf .cache/jetbuild/wheels")
     with closing(connect(virtual.name)) as transport:
         board = Board(transport, options)
-        plan = planning.plan_for(planning.probe(board), options)
+        plan = planning.plan_for(planning.probe(board), options, board=board)
         plan = replace(plan, steps=[step for step in plan.steps if step.name not in ("install", "verify")])
         with pool.helping(board, list(map(connect, options.helpers)), plan.scene, _Stderr()):
             running.run(board, plan, _Stderr())

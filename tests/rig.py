@@ -1,14 +1,21 @@
 """Small tools for the tests that build on virtual boards."""
 
+import base64
+import hashlib
 import re
 import shutil
 import subprocess
+import sys
 import time
+import zipfile
 from pathlib import Path
 
 import debs
+from filelock import FileLock
 
+from jetbuild import paths
 from jetbuild.agent.files import sha256
+from jetbuild.steps import pins
 
 # A pure-Python package, for tests in which the compiler plays no part.
 NOTE = """
@@ -92,9 +99,9 @@ def leftovers(board) -> list[str]:
     return [path.name for path in own]
 
 
-def offer_deb(board, folder: Path, name: str) -> None:
-    """Make an empty package the only one that the board's apt can find."""
-    deb, place = debs.package(folder, name, "1.0"), board.root / "srv/debs"
+def offer_deb(board, folder: Path, name: str, files=None) -> None:
+    """Make this package the only one that the board's apt can find."""
+    deb, place = debs.package(folder, name, "1.0", files), board.root / "srv/debs"
     place.mkdir()
     shutil.copy(deb, place)
     index = debs.run("dpkg-deb", "-f", deb).decode() + f"Filename: ./{deb.name}\n"
@@ -112,3 +119,53 @@ def lend_python(board, python: str, name: str) -> str:
 
 def make_python_3_5(board, python35: str) -> None:
     board.ssh(f"sudo ln -sf {lend_python(board, python35, 'python')}/bin/python3.5 /usr/bin/python3")
+
+
+SITE = ".local/lib/python3.11/site-packages"
+PIP = "python3 -m pip install -q --user --break-system-packages"
+
+
+def pure(folder: Path, name: str, version: str = "1.0", more: str = "", code: str = "") -> Path:
+    """The profile of a pure-Python package in `folder`, which needs no compiler and no setuptools."""
+    (folder / "src" / name).mkdir(parents=True, exist_ok=True)
+    (folder / "src" / name / "__init__.py").write_text(f"__version__ = '{version}'\nVALUE = 42\n{code}")
+    (folder / "p.toml").write_text(
+        f'package = "{name}"\nversion = "{version}"\ncuda = "never"\ndisk_gb = 0.01\nsource.path = "src"\n'
+        f'command = "true"\ncollect = {{ {name} = "" }}\n'
+        f'checks.value = "import {name}; assert {name}.VALUE >= 42"\n{more}\n'
+    )
+    return folder / "p.toml"
+
+
+def wheel(folder: Path, name: str, version: str, requires: tuple[str, ...] = (), code: str = "") -> Path:
+    """A wheel as an index would hold it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    path, info = folder / f"{name}-{version}-py3-none-any.whl", f"{name}-{version}.dist-info"
+    metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+    members = {
+        f"{name}/__init__.py": f"__version__ = '{version}'\n{code}",
+        f"{info}/METADATA": metadata + "".join(f"Requires-Dist: {each}\n" for each in requires),
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    }
+    rows = [f"{member},sha256={_b64(text)},{len(text)}\n" for member, text in members.items()]
+    with zipfile.ZipFile(path, "w") as archive:
+        for member, text in (members | {f"{info}/RECORD": "".join(rows) + f"{info}/RECORD,,\n"}).items():
+            archive.writestr(member, text)
+    return path
+
+
+def _b64(text: str) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).decode().rstrip("=")
+
+
+def give_index(board) -> Path:
+    """Make a folder the only index of the board's pip. It starts with the pip that jetbuild pins."""
+    index, kept = board.root / "srv/index", paths.cache_dir() / "tools" / "pips"
+    kept.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{kept}.lock"):
+        for pin in (pins.OLD_PIP, pins.NEW_PIP):
+            if not (kept / pin["file"]).exists():
+                debs.run(sys.executable, "-m", "pip", "download", "--no-deps", "-d", kept, pin["requirement"])
+    shutil.copytree(kept, index)
+    (board.root / "etc/pip.conf").write_text("[global]\nno-index = true\nfind-links = /srv/index\n")
+    return index

@@ -39,7 +39,8 @@ def test_a_build_follows_its_plan_and_is_never_done_twice(cli, new_board, toy):
 
     finished = snapshot(first)
     assert "nothing to do" in cli("build", *flags).stdout
-    assert snapshot(first) == finished
+    changed = {path.name for path, _ in snapshot(first).items() - finished.items()}
+    assert changed == {"installed.json", "jetbuild"}  # when the checks passed, and its folder
     assert job_count(first) == 1
     assert "Linking CXX shared library" in cli("logs", "--host", "first").stdout
 

@@ -90,7 +90,7 @@ def answer(cli, text):
 
 @pytest.mark.root
 def test_it_asks_first(cli, new_board):
-    archive, tree = litter(new_board(), "usr/src/a.tbz2", f"{WORK}/trees/a/b")
+    archive, tree = litter(new_board(), "usr/src/a.tbz2", f"{WORK}/trees/a-1.0/b")
     assert "--yes" in cli(*CLEAN, "--only", "sources", code=3).stderr
     assert (answer(cli, b""), archive.exists()) == (3, True)
     assert (answer(cli, b"y"), archive.exists(), tree.exists()) == (0, False, True)
@@ -106,7 +106,7 @@ def test_the_only_copy_of_cuda_stays(cli, new_board):
 @pytest.mark.root
 def test_a_running_job_keeps_its_files(cli, new_board, toy):
     board = new_board()
-    [tree] = litter(board, f"{WORK}/trees/a/b")
+    [tree] = litter(board, f"{WORK}/trees/a-1.0/b")
     toy.write_text('command = "sleep 600"\n' + toy.read_text())
     cli("build", "--host", "tx2", "--profile", toy, "--detach")
     assert "Another job is running" in cli(*CLEAN, "--yes", code=3).stderr

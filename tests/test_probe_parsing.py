@@ -55,9 +55,9 @@ def facts(**texts):
         "has_route": True,
         "pythons": [["python3", None]],
     }
-    report |= dict.fromkeys(["gcc", "cmake", "dpkg", "nvpmodel_conf", "nvpmodel_status", "shell_profile"], "")
-    report |= dict.fromkeys(["cuda", "cudnn", "job", "clock_script"])
-    report |= {name: {} for name in ("changes", "network_settings")}
+    report |= dict.fromkeys(["gcc", "cmake", "dpkg", "nvpmodel_conf", "nvpmodel_status", "boot_id"], "")
+    report |= dict.fromkeys(["cuda", "cudnn", "job", "clock_script", "user_base", "others_job"])
+    report |= {name: {} for name in ("changes", "network_settings", "login_files", "own_debs")}
     return parse_report("board", report | texts, NOW)
 
 

@@ -65,7 +65,7 @@ def test_a_lab_is_built_once_recorded_reflashed_and_mended(cli, new_board, toy):
     cut_off.ssh("rm .local/lib/*/site-packages/toy/libtoycore.so")
     drift = cli("provision", "--check", *live, code=1)
     assert "small: matches the lock" in drift.stdout
-    for words in ("libsleef3 is missing", "six is missing", "cut-off: drift: toy is not the locked wheel"):
+    for words in ("libsleef3 is missing", "six is missing", "cut-off: drift: toy is damaged"):
         assert words in drift.stderr
     # The store is damaged too, and is refilled from the boards.
     (store_dir() / "files" / state.packages[0].sha256 / state.packages[0].file).write_bytes(b"damaged")

@@ -35,7 +35,9 @@ def ask():
         response = link.getresponse()
         return response.status, response.read()
 
-    with connect("local").reverse(lambda link: relay.Proxy(link, ("board", 0), "secret")) as port:
+    with connect("local").reverse(
+        lambda link: relay.Proxy(link, ("board", 0), relay.Rules("secret", False, print))
+    ) as port:
         yield ask
 
 
@@ -54,3 +56,16 @@ def test_packages_are_downloaded_once_and_indexes_every_time(ask, origin, tmp_pa
         (tmp_path / name).write_text("second")
     assert [ask("GET", url)[1] for url in urls] == [b"first", b"second"]
     assert ask("GET", f"http://{origin}/pool/absent.deb")[0] == 404
+
+
+@pytest.mark.parametrize(
+    "host", ["10.1.2.3", "172.16.0.1", "192.168.1.1", "100.64.0.1", "[fd00::1]", "[::ffff:10.0.0.1]"]
+)
+def test_a_private_network_is_open_only_where_the_user_chose_the_relay(host):
+    """Only the rule is asked, so nothing is sent there."""
+    said = []
+    assert relay.Rules("secret", True, said.append).allow(f"http://{host}/")
+    rules = relay.Rules("secret", False, said.append)
+    assert not rules.allow(f"http://{host}/a") and not rules.allow(f"http://{host}/b")
+    [told] = said
+    assert host.strip("[]") in told and "--offline" in told

@@ -117,7 +117,7 @@ def test_a_login_does_not_follow_a_redirect_to_another_host(server, jetbuild_hom
 def test_a_redirect_does_not_lead_a_board_to_the_workstations_own_services(server, monkeypatch):
     monkeypatch.setattr(relay, "is_private_to_this_machine", lambda host: host == "localhost")
     with pytest.raises(OSError, match="302"):
-        relay._open(server.address("", "moved"))
+        relay.Rules("secret", True, print).open(server.address("", "moved"))
     assert "localhost" not in server.offers
 
 

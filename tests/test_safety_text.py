@@ -91,7 +91,7 @@ def test_a_build_among_awkward_names(cli, new_board, tmp_path):
             tomli_w.dumps({"boards": {"tx2": {"work_dir": text, "python": text}}})
         )
         remote.options = lab.load(folder).members["tx2"].options
-        facts = remote.probe(cmake=False)
+        facts = remote.probe(thorough=False)
         assert (facts.work.path, facts.pythons) == (f"/home/nvidia/{text}/jetbuild", {text: None})
 
     remote = Board(connect("tx2"), Options())
@@ -110,7 +110,7 @@ def test_the_scripts_in_place_of_compilers_pass_paths_and_arguments_on(tmp_path,
         (folder / program).write_text('#!/bin/sh\nprintf "%s\\0" "$0" "$@"')
         (folder / program).chmod(0o755)
     tools = {"python": str(folder / "python"), "cc": "gcc", "cxx": "gcc", "cuda_home": str(folder)}
-    shims.install(str(folder / "shims"), str(folder), None, tools | {"ccache": False, "ccache_nvcc": False})
+    shims.install(str(folder / "shims"), str(folder), None, tools | {"ccache": None})
     for shim, program in (("bin/gcc", "gcc"), ("bin/python3", "python"), ("cuda/bin/nvcc", "bin/nvcc")):
         said = subprocess.check_output([folder / "shims" / shim, *words], env={"HOME": str(tmp_path)})
         assert os.fsdecode(said).split("\0")[:-1] == [str(folder / program), *words]

@@ -77,7 +77,7 @@ def test_tarballs_and_patches(cli, new_board, tmp_path):
 
     assert "The patch misfit does not fit" in patch("a", "misfit", code=1).stderr
     assert files() == ["old", "old"]
-    assert steps_run(patch("a", "upstream").stdout) == ["patch"]
+    assert steps_run(patch("a", "upstream").stdout) == ["source", "patch"]
     assert "upstream is already applied" in cli("logs", "--host", "tx2").stdout
     assert files() == ["new", "old"]
     patch("b")

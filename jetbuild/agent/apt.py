@@ -25,15 +25,21 @@ _LOCKED = re.compile(r"Could not get lock|Unable to (lock|acquire)|(lock was|is)
 _INTERRUPTED = re.compile("dpkg was interrupted|--fix-broken install|apt-get -f install")
 
 
-def install(context: Context, packages: "list[str]") -> None:
+def versions(context: Context) -> "dict[str, str]":
+    query = ["dpkg-query", "-W", "-f", "${db:Status-Abbrev}${Package} ${Version}\n"]
+    return dict(re.findall(r"(?m)^.i.(\S+) (\S+)$", context.run(query, quiet=True)))
+
+
+def install(context: Context, packages: "list[str]", again: bool = False) -> None:
+    command = INSTALL + ["--reinstall"] * again
     # The lists are often good enough, and updating them takes a board half a minute.
-    if not attempt(context, [*INSTALL, "-o", "Acquire::Retries=0", *packages]):
+    if not attempt(context, [*command, "-o", "Acquire::Retries=0", *packages]):
         return
     waits, is_widened = network_waits(context), False
     while True:
         # One dead third-party source must not stop the build, so only the install decides.
         update = _outcome(context, ["apt-get", "update"])
-        outcome = _outcome(context, [*INSTALL, *packages])
+        outcome = _outcome(context, [*command, *packages])
         if not outcome.code:
             return
         if not is_widened and universe.enable(context):

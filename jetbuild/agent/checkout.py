@@ -1,5 +1,6 @@
 """A shallow git checkout with its submodules, fetched in parallel. A second try resumes the first."""
 
+import hashlib
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -12,24 +13,35 @@ from .failure import Failure
 PARALLEL_FETCHES = 4
 
 
+def _settings(url: str) -> "dict[str, str]":
+    return {
+        "GIT_TERMINAL_PROMPT": "0",  # a deleted repository asks for a user name
+        "GIT_ALLOW_PROTOCOL": "https:http:git:ssh" + (":file" if url.startswith(("/", "file:")) else ""),
+        "GIT_SSH_COMMAND": "ssh -o BatchMode=yes",
+        "GIT_HTTP_LOW_SPEED_LIMIT": "100",
+        "GIT_HTTP_LOW_SPEED_TIME": "120",
+    }
+
+
+def listing(url: str, revision: str) -> str:
+    """What the server says that a branch or tag is."""
+    git, login = logins.for_git(url)
+    argv = ["timeout", "60", *git, "ls-remote", "--", logins.bare(url), revision, revision + "^{}"]
+    return Context(lambda _: None, dict(os.environ)).run(argv, env=dict(_settings(url), **login), quiet=True)
+
+
 class Checkout:
     def __init__(self, context: Context, top: str, source: "dict[str, Any]") -> None:
         self.context, self.top, self.source = context, top, source
-        is_local = source["git"].startswith(("/", "file:"))
-        self.env = {
-            "GIT_TERMINAL_PROMPT": "0",  # a deleted repository asks for a user name
-            "GIT_ALLOW_PROTOCOL": "https:http:git:ssh" + (":file" if is_local else ""),
-            "GIT_SSH_COMMAND": "ssh -o BatchMode=yes",
-            "GIT_HTTP_LOW_SPEED_LIMIT": "100",
-            "GIT_HTTP_LOW_SPEED_TIME": "120",
-        }
+        self.env = _settings(source["git"])
 
     def run(self) -> str:
         """Give the commit that was checked out."""
         url, tag, pinned = self.source["git"], self.source["tag"], self.source["commit"]
         commit = self._check_out("", url, tag or pinned or "HEAD")
         if pinned and not commit.startswith(pinned):
-            files.remove(self.top)
+            for folder in (self.top, self.top + ".git"):
+                files.remove(folder)
             raise Failure(
                 "{} of {} is commit {}, but {} is pinned.".format(tag, logins.bare(url), commit, pinned),
                 "The tag was moved, or this is another repository. Check it, then correct the profile.",
@@ -52,10 +64,17 @@ class Checkout:
                 "The submodule {} lies behind a link.".format(path), "Leave it out with `skip_submodules`."
             )
         folder = os.path.join(self.top, path)
-        done = os.path.join(folder, ".git", "jetbuild-done")
+        # Beside the tree, so that a clean one needs no second download.
+        objects = os.path.join(self.top + ".git", hashlib.sha256(os.fsencode(path)).hexdigest()[:16])
+        done = objects + "/jetbuild-done"
+        files.fresh_dir(folder)
         if not files.read(done):
-            files.fresh_dir(folder)
-            self._git(path, "init", "-q")
+            files.remove(objects)
+        os.makedirs(os.path.dirname(objects), exist_ok=True)
+        self._git(path, "init", "-q", "--separate-git-dir", objects)
+        if files.read(done):
+            self._git(path, "checkout", "-q", "--force", "--detach", files.read(done), "--")
+        else:
             self._fetch(folder, url, revision)
             os.sync()
             files.write(done, self._git(path, "rev-parse", "HEAD").strip())

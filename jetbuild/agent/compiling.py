@@ -5,7 +5,7 @@ import os
 import threading
 from typing import Any
 
-from . import files, governing, packing, processes
+from . import checker, files, governing, packing, processes, wheel_names
 from .context import Context
 from .failure import Failure
 from .governor import discard_half_written
@@ -20,6 +20,8 @@ CHECKPOINT_SECONDS = 30
 def build(context: Context, **build: Any) -> "dict[str, str]":
     """The keys of `build` are set in steps/compiling.py."""
     tree, env = build["tree"], build["env"]
+    if files.read_json(tree + "/stamp.json").get("source") != build["key"]:  # a package with no source step
+        files.write_json(files.fresh_dir(tree) + "/stamp.json", {"source": build["key"]})
     os.makedirs(tree + "/src", exist_ok=True)
     discard_half_written(env["TMPDIR"])
     for folder in (env["TMPDIR"], env["JETBUILD_DIST"], tree + "/user-base"):
@@ -110,6 +112,19 @@ def _checkpoints(context: Context, salvage: Salvage) -> Any:
         thread.join()
 
 
+def _check_name(wheel: str, distribution: str, version: "str | None") -> None:
+    if wheel_names.distribution(wheel) != distribution:
+        raise Failure(
+            "The build made {}, which is not {}.".format(wheel, distribution),
+            "Set `distribution` in the profile, or check its source.",
+        )
+    if version and checker.release(wheel.split("-")[1]) != checker.release(version):
+        raise Failure(
+            "The build made {}, which is not version {}.".format(wheel, version),
+            "Correct `version` in the profile, or check its source.",
+        )
+
+
 def _keep_wheel(context: Context, build: "dict[str, Any]", peaks: "dict[str, int]") -> None:
     tree, dist = build["tree"], build["env"]["JETBUILD_DIST"]
     if build["from_user_base"]:
@@ -122,6 +137,7 @@ def _keep_wheel(context: Context, build: "dict[str, Any]", peaks: "dict[str, int
             "The build left {} wheels in $JETBUILD_DIST, not one.".format(len(wheels)),
             "Check the profile's `command`.",
         )
+    _check_name(wheels[0], build["distribution"], build["version"])
     wheel = os.path.join(files.fresh_dir(build["output"]), wheels[0])
     os.rename(os.path.join(dist, wheels[0]), wheel)
     files.sync(wheel)

@@ -1,6 +1,7 @@
 """Small file helpers. Writes are atomic and survive a power cut."""
 
 import contextlib
+import fcntl
 import hashlib
 import json
 import os
@@ -47,6 +48,17 @@ def sync(path: str) -> None:
         os.close(descriptor)
 
 
+def is_locked(path: str) -> bool:
+    try:
+        with open(path, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False
+
+
 def read_json(path: str) -> "dict[str, Any]":
     try:
         value = json.loads(read(path))
@@ -68,7 +80,12 @@ def names_in(folder: str) -> "list[str]":
 
 def remove(path: str) -> None:
     if os.path.isdir(path) and not os.path.islink(path):
-        shutil.rmtree(path)
+        try:
+            shutil.rmtree(path)
+        except PermissionError:  # some sources unpack read-only folders
+            for folder, _, _ in os.walk(path):
+                os.chmod(folder, 0o700)
+            shutil.rmtree(path)
     else:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(path)

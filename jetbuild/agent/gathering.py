@@ -5,7 +5,7 @@ import re
 import tempfile
 from typing import Any
 
-from . import apt, files, interpreters
+from . import apt, files, interpreters, wheel_names
 from .context import Context
 from .failure import Failure
 from .pip import Pip
@@ -35,6 +35,7 @@ def gather(
     requirements: "list[str]",
     debs: "list[str]",
     renew: bool,
+    exact: bool,
     report: str,
 ) -> None:
     pip = Pip(context, setup)
@@ -42,14 +43,16 @@ def gather(
         context.fetch(
             [*pip.command(), "download", "--prefer-binary", "-d", pip.folder, *requirements], env=pip.env
         )
+    # The versions that were just installed suit the user's own packages, so the lock takes those.
+    described, limits = interpreters.describe(setup["python"]) or {}, pip.env["TMPDIR"] + "/limits.txt"
+    held = [] if renew or exact else [name for name in described["ours"] if name not in described["receipts"]]
+    files.write(limits, "".join("{}=={}\n".format(name, described["packages"][name]) for name in held))
     wheels = {
-        interpreters.canonical(os.path.basename(path).split("-")[0]): _wheel(path)
-        for path in pip.wheels(requirements)
+        wheel_names.distribution(path): _wheel(path) for path in pip.wheels(requirements, ["-c", limits])
     }
-    query = ["dpkg-query", "-W", "-f", "\t".join("${" + field + "}" for field in _FIELDS) + "\n"]
-    needed = closure(context.run(query, quiet=True), debs)
-    _download(context, needed, pip.folder)
-    files.write_json(report, {"pip": _wheel(pip.pinned(setup["pip"])), "python": wheels, "apt": needed})
+    packages = needed(context, debs)
+    _download(context, packages, pip.folder)
+    files.write_json(report, {"pip": _wheel(pip.pinned(setup["pip"])), "python": wheels, "apt": packages})
 
 
 def _wheel(path: str) -> "dict[str, str]":
@@ -59,6 +62,11 @@ def _wheel(path: str) -> "dict[str, str]":
 
 def _names(relation: str, separator: str) -> "list[str]":
     return [re.split(r"[ :(]", part.strip())[0] for part in relation.split(separator) if part.strip()]
+
+
+def needed(context: Context, debs: "list[str]") -> "dict[str, dict[str, Any]]":
+    query = ["dpkg-query", "-W", "-f", "\t".join("${" + field + "}" for field in _FIELDS) + "\n"]
+    return closure(context.run(query, quiet=True), debs)
 
 
 def closure(listing: str, wanted: "list[str]") -> "dict[str, dict[str, Any]]":

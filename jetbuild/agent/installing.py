@@ -5,13 +5,14 @@ import os
 import tempfile
 from typing import Any
 
-from . import files, interpreters, layout, ownership, processes, replacing, verifying
+from . import contents, files, interpreters, layout, ownership, processes, replacing, requirements, verifying
 from .context import Context
 from .failure import Failure
-from .pip import ENV, Pip, addresses
+from .pip import ENV, OFFLINE_ENV, Pip, addresses
+from .wheel_names import distribution
 
 # The user chose this interpreter, so PEP 668's guard is lifted; apt's own files are never touched.
-INSTALL_ENV = {"PIP_BREAK_SYSTEM_PACKAGES": "1", replacing.UNGUARDED: "1"}
+INSTALL_ENV = dict(OFFLINE_ENV, PIP_BREAK_SYSTEM_PACKAGES="1", **{replacing.UNGUARDED: "1"})
 INSTALL = ["install", "--no-index", "--no-deps"]
 _SITES = {
     "user": "site.getusersitepackages()",
@@ -25,7 +26,7 @@ def stage(
     setup: "dict[str, Any]",
     output: str,
     stamp: "dict[str, Any] | None",
-    requirements: "list[str]",
+    needs: "dict[str, Any]",
     task: "dict[str, Any]",
 ) -> "dict[str, str]":
     """Give the files that passed, with their sha256. `stamp` describes a wheel from the store."""
@@ -37,10 +38,13 @@ def stage(
     context.relies_on[wheel] = stamp["sha256"]
     files.check(wheel, stamp["sha256"])
     pip, folder = Pip(context, setup), setup["work"] + "/stage"
-    wheels = [*pip.wheels(requirements), wheel]
+    wheels = [*requirements.fetch(context, setup, needs), wheel]
     try:
         pip.unpack(wheels, folder)
-        problem = verifying.check(context, setup["python"], task, folder, PYTHONPATH=folder)
+        metadata = interpreters.distributions([folder]).get(task["distribution"], ("", folder + "/"))[1]
+        problem = verifying.check(
+            context, setup["python"], task, metadata, dict(task["env"], PYTHONPATH=folder)
+        )
     finally:
         files.remove(folder)
     if problem:
@@ -51,17 +55,25 @@ def stage(
     return {path: files.sha256(path) for path in wheels}
 
 
+def keep_edits(context: Context, setup: "dict[str, Any]") -> "dict[str, str]":
+    names, places = map(distribution, context.results["installing.stage"]), _locations(setup)
+    folders = list(
+        filter(None, (contents.set_aside(places[name]) for name in sorted(names) if name in places))
+    )
+    return {"note": "The edited files were copied to {}.".format(" and ".join(folders))} if folders else {}
+
+
 def for_user(context: Context, setup: "dict[str, Any]", user_site: bool) -> None:
     pip, wheels = Pip(context, setup), sorted(context.results["installing.stage"])
     argv = pip.command() + INSTALL + ["--force-reinstall"] + (["--user"] if user_site else [])
-    with _guarded(context, setup, "user" if user_site else "environment", map(_distribution, wheels)):
+    with _guarded(context, setup, "user" if user_site else "environment", map(distribution, wheels)):
         context.run(argv + addresses(wheels), env=_user_env(pip))
 
 
 def system_wide(context: Context, setup: "dict[str, Any]", key: str) -> None:
     """Runs as root, so pip is a checked copy, and nothing from the wheels is run."""
     ownership.insist(setup["python"], "Root will not run that Python. Drop --install system or --python.")
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+    with tempfile.TemporaryDirectory(prefix="jetbuild-", dir="/var/tmp") as folder:
         pin = setup["pip"]
         [pip] = files.checked_copies(
             {"{}/files/{}".format(setup["work"], pin["file"]): pin["sha256"]}, folder
@@ -72,21 +84,27 @@ def system_wide(context: Context, setup: "dict[str, Any]", key: str) -> None:
         locations = _locations(setup)
         # With no way to be cancelled between a package and its requirements.
         context = Context(context.write, context.env)
-        with _guarded(context, setup, "system", map(_distribution, wheels)):
+        with _guarded(context, setup, "system", map(distribution, wheels)):
             for wheel in wheels:
-                present = os.path.realpath(locations.get(_distribution(wheel), "/"))
+                present = os.path.realpath(locations.get(distribution(wheel), "/"))
                 # Only Debian's own pip knows not to uninstall what apt put in /usr/lib.
                 how = "--ignore-installed" if present.startswith("/usr/lib/") else "--force-reinstall"
                 argv = [setup["python"], "-I", pip + "/pip", *INSTALL, how, wheel]
                 context.run(argv, env=dict(ENV, **INSTALL_ENV))
 
 
-def remove_user_copy(context: Context, setup: "dict[str, Any]", distribution: str) -> None:
-    """A copy in the user's site would hide the one just installed system-wide."""
-    if _locations(setup).get(distribution, "").startswith(os.path.expanduser("~/.local/")):
+def remove_user_copies(context: Context, setup: "dict[str, Any]") -> None:
+    """Copies in the user's site would hide those just installed system-wide."""
+    described = interpreters.describe(setup["python"]) or {}
+    names = [
+        name
+        for name in sorted(map(distribution, context.results["installing.stage"]))
+        if described["locations"].get(name, "").startswith(described["user_site"] + "/")
+    ]
+    if names:
         pip = Pip(context, setup)
-        with _guarded(context, setup, "user", [distribution]):
-            context.run([*pip.command(), "uninstall", "--yes", distribution], env=_user_env(pip))
+        with _guarded(context, setup, "user", names):
+            context.run([*pip.command(), "uninstall", "--yes", *names], env=_user_env(pip))
 
 
 @contextlib.contextmanager
@@ -102,10 +120,6 @@ def _guarded(context: Context, setup: "dict[str, Any]", site: str, distributions
 
 def _user_env(pip: Pip) -> "dict[str, str]":
     return dict(pip.env, **INSTALL_ENV, **{layout.JOB_MARK: layout.state() + processes.SPARED})
-
-
-def _distribution(wheel: str) -> str:
-    return interpreters.canonical(os.path.basename(wheel).split("-")[0])
 
 
 def _locations(setup: "dict[str, Any]") -> "dict[str, str]":

@@ -1,6 +1,5 @@
 """Describe the board's Python interpreters and what is installed in them."""
 
-import csv
 import glob
 import hashlib
 import json
@@ -10,16 +9,18 @@ import shutil
 import subprocess
 from typing import Any
 
-from . import files, layout
+from . import contents, files, layout, receipts
 
 _DESCRIBE = """
 import json, site, sys
 print(json.dumps({
     "path": sys.executable, "version": "%d.%d.%d" % sys.version_info[:3], "prefix": sys.prefix,
-    "search_path": [p for p in sys.path if p],
+    "sites": [p for p in sys.path if p],
     "base_prefix": getattr(sys, "real_prefix", getattr(sys, "base_prefix", sys.prefix)),
     "user_site": getattr(site, "USER_SITE", None) or ""}))
 """
+# pip took it from a work folder, or from root's checked copy of one.
+_OURS = re.compile(r"^file://.*/(\.?jetbuild/(files|wheels/\w+)|jetbuild-\w+/\w+)/[^/]+\.whl$")
 _NAMED_ENVIRONMENTS = (
     "~/.pyenv/versions/",
     "~/.virtualenvs/",
@@ -45,8 +46,9 @@ def describe(name: str) -> "dict[str, Any] | None":
     path = locate(name)
     if not path:
         return None
-    # The same for the probe and for the job, whatever the user's shell has set.
+    # The same for the probe and for the job, which both take only the user base from the user's shell.
     env = {"HOME": os.path.expanduser("~"), "PATH": layout.SYSTEM_PATH, "LC_ALL": layout.LOCALE}
+    env.update(pair for pair in os.environ.items() if pair[0] == "PYTHONUSERBASE")
     try:
         output = subprocess.check_output(
             [path, "-B", "-c", _DESCRIBE],
@@ -62,16 +64,35 @@ def describe(name: str) -> "dict[str, Any] | None":
         found["prefix"], os.W_OK
     )
     found["isolated"] = found["prefix"] != found["base_prefix"]
-    installed = distributions(found.pop("search_path"))
+    installed = distributions(found["sites"])
     found["packages"] = {name: version for name, (version, _) in installed.items()}
-    receipts = files.read_json(layout.state("installed.json")).get("pythons", {}).get(found["path"], {})
+    found["locations"] = places = {name: path for name, (_, path) in installed.items()}
+    found["requires"] = {name: _requires(path) for name, path in places.items()}
     found["receipts"] = {
-        name: receipt
-        for name, receipt in receipts.items()
-        if name in installed and fingerprint(installed[name][1]) == receipt["fingerprint"]
+        name: dict(receipt, intact=not contents.differing(places[name], quickly=True))
+        for name, receipt in receipts.of(found["path"]).items()
+        if name in places
+        and (fingerprint(places[name]) == receipt["fingerprint"] or receipt["key"] in origin(places[name]))
     }
-    found["locations"] = {name: path for name, (_, path) in installed.items()}
+    found["ours"] = [
+        name for name in places if name in found["receipts"] or _OURS.search(origin(places[name]))
+    ]
+    if "torch" in places and "torch" not in found["receipts"]:
+        found["torch_build"] = contents.identity(places["torch"], "torch")
     return found
+
+
+def origin(metadata: str) -> str:
+    """The address of the file that pip installed."""
+    return str(files.read_json(metadata + "/direct_url.json").get("url", ""))
+
+
+def _requires(metadata: str) -> "list[str]":
+    """Less those of extras. An egg's markers stand in headings, below which nothing is read."""
+    headers = files.read(metadata + "/METADATA").partition("\n\n")[0]
+    lines = re.findall(r"(?m)^Requires-Dist: *(.*\S)", headers)
+    lines += re.split(r"(?m)^\[", files.read(metadata + "/requires.txt"))[0].splitlines()
+    return [line for line in lines if line and not re.search(r"\bextra *==", line)]
 
 
 def canonical(name: str) -> str:
@@ -83,7 +104,8 @@ def distributions(search_path: "list[str]") -> "dict[str, tuple[str, str]]":
     found = {}  # type: dict[str, tuple[str, str]]
     for folder in search_path:
         for path in [folder] + [os.path.join(folder, entry) for entry in files.names_in(folder)]:
-            match = re.match(r"([^-]+)-([^-]+)(-.*)?\.(dist-info|egg-info|egg)$", os.path.basename(path))
+            # What pip was removing when it was stopped begins with `~`.
+            match = re.match(r"([^-~][^-]*)-([^-]+)(-.*)?\.(dist-info|egg-info|egg)$", os.path.basename(path))
             if match and not _is_half_installed(path, canonical(match.group(1))):
                 found.setdefault(canonical(match.group(1)), (match.group(2), path))
     return found
@@ -96,17 +118,9 @@ def guard_file(site: str, name: str) -> str:
 
 def _is_half_installed(metadata: str, name: str) -> bool:
     is_guarded = os.path.exists(guard_file(os.path.dirname(metadata), name))
-    return is_guarded and not (files.read(metadata + "/RECORD") and fingerprint(metadata))
+    return is_guarded and bool(contents.differing(metadata, quickly=True))
 
 
-def fingerprint(metadata: str) -> "str | None":
-    """A digest of a distribution's file list, or None if a file is gone or has another size."""
-    record = files.read(metadata + "/RECORD")
-    site = os.path.dirname(metadata) + "/"
-    for path, _, size in (row for row in csv.reader(record.splitlines()) if len(row) == 3):
-        try:
-            if size and not path.endswith(".pyc") and os.stat(site + path).st_size != int(size):
-                return None
-        except OSError:
-            return None
-    return hashlib.sha256(record.encode("utf-8", "surrogateescape")).hexdigest()
+def fingerprint(metadata: str) -> str:
+    """A digest of a distribution's list of files."""
+    return hashlib.sha256(files.read(metadata + "/RECORD").encode("utf-8", "surrogateescape")).hexdigest()

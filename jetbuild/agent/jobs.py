@@ -1,7 +1,6 @@
 """The record of jobs that the board keeps, and the calls that watch and stop them."""
 
 import contextlib
-import fcntl
 import json
 import os
 import shutil
@@ -40,7 +39,7 @@ def create() -> str:
 
 def status(job: str) -> "dict[str, Any]":
     # The lock is tested first: a job that ends in between has already written its last word.
-    alive = _is_locked(folder(job, "log"))
+    alive = files.is_locked(folder(job, "log"))
     record = files.read_json(folder(job, "status.json")) or files.read_json(folder(job, FIRST_STATUS))
     if record.get("state") == "running" and not alive:
         record.update(state="interrupted", paused=None)
@@ -49,17 +48,6 @@ def status(job: str) -> "dict[str, Any]":
 
 def current() -> "dict[str, Any] | None":
     return next((record for record in map(status, reversed(_numbers())) if record), None)
-
-
-def _is_locked(path: str) -> bool:
-    try:
-        with open(path, "rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    except FileNotFoundError:
-        pass
-    return False
 
 
 def follow(job: str) -> None:

@@ -63,6 +63,7 @@ def _run(spec: "dict[str, Any]", news: int) -> None:
     os.environ.clear()
     os.environ.update(HOME=spec["home"], USER=spec["user"], LOGNAME=spec["user"])
     os.environ.update(PATH=layout.SYSTEM_PATH, LC_ALL=layout.LOCALE)
+    os.environ.update(pair for pair in spec["env"].items() if pair[0] == "PYTHONUSERBASE")
 
     def tell(answer: object) -> None:
         with contextlib.suppress(BrokenPipeError):
@@ -75,6 +76,8 @@ def _run(spec: "dict[str, Any]", news: int) -> None:
     try:
         if spec["work"] and not spec["force"]:
             ownership.claim(spec["work"])
+        if spec["work"]:
+            ownership.mark(spec["work"])
         job = supervisor.Job(spec, link, stop, stopper)
     except (Failure, OSError) as error:
         tell(Failure.of(error).as_dict())

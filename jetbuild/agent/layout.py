@@ -1,5 +1,6 @@
 """Where things are on the board."""
 
+import glob
 import os
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -10,6 +11,7 @@ JOURNAL = ROOT_STATE + "/changes.json"
 CLOCK_SCRIPT_COPY = "/usr/local/lib/jetbuild/jetson_clocks.sh"
 BOARD_LOCK = "/run/lock/jetbuild.lock"
 CA_BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
+WORK_MARK = ".made-by-jetbuild"
 DEFAULT_WORK_DIR = "~/.cache/jetbuild"
 # Every process of a job carries this variable, which is how strays are found after a crash.
 JOB_MARK = "JETBUILD_JOB"
@@ -23,4 +25,9 @@ def work_dir(chosen: "str | None") -> str:
     if not chosen:
         return os.path.expanduser(DEFAULT_WORK_DIR)
     # A folder of our own inside the user's, so that cleaning never meets their files.
-    return os.path.normpath(os.path.join(os.path.expanduser("~"), os.path.expanduser(chosen), "jetbuild"))
+    parent = os.path.normpath(os.path.join(os.path.expanduser("~"), os.path.expanduser(chosen)))
+    plain, hidden = os.path.join(parent, "jetbuild"), os.path.join(parent, ".jetbuild")
+    # The plain name may be the user's already, as that of a clone of jetbuild is.
+    marks = (glob.glob(os.path.join(glob.escape(plain), mark)) for mark in (WORK_MARK, "*/*/stamp.json"))
+    is_taken = glob.glob(glob.escape(plain) + "/*") and not any(marks)
+    return hidden if is_taken or os.path.isdir(hidden) else plain

@@ -53,6 +53,12 @@ def claim(work: str) -> None:
     insist(work, "Choose another folder with --work-dir.")
 
 
+def mark(work: str) -> None:
+    """Call this before putting anything in the work folder, which would otherwise pass for the user's."""
+    if not os.path.exists(os.path.join(work, layout.WORK_MARK)):
+        files.write(os.path.join(work, layout.WORK_MARK), "")
+
+
 def roots_copy(script: str, user: str) -> "tuple[str | None, str | None]":
     """The file that root may run in place of a script in a home folder, if any, and a note for the user.
 

@@ -1,4 +1,4 @@
-"""Apply patches exactly, all or none. Every file's original is kept, so the set can change later."""
+"""Apply patches exactly, all or none. Every file's original is kept, so that a failure can be undone."""
 
 import os
 import re
@@ -13,7 +13,6 @@ from .failure import Failure
 def apply(context: Context, tree: str, identity: str, patches: "list[dict[str, str]]") -> None:
     stamp = files.read_json(tree + "/stamp.json")
     files.write_json(tree + "/stamp.json", dict(stamp, patches=None))
-    before = _snapshot(tree)
     _restore(tree)
     try:
         for patch in patches:
@@ -21,10 +20,6 @@ def apply(context: Context, tree: str, identity: str, patches: "list[dict[str, s
     except BaseException:
         _restore(tree)
         raise
-    # A file that ends up as it was keeps its time, so that nothing is compiled again for it.
-    for path, (sha256, _) in _snapshot(tree).items():
-        if path in before and before[path][0] == sha256:
-            os.utime(path, ns=before[path][1])
     os.sync()
     files.write_json(tree + "/stamp.json", dict(stamp, patches=identity))
 
@@ -95,13 +90,6 @@ def _touched(tree: str) -> "list[str]":
     """The patched paths, less those that a link has come to lead elsewhere."""
     top = tree + "/src"
     return [os.path.join(top, name) for name in _originals(tree) if files.lies_in(top, name)]
-
-
-def _snapshot(tree: str) -> "dict[str, tuple[str, tuple[int, int]]]":
-    paths = [path for path in _touched(tree) if os.path.isfile(path) and not os.path.islink(path)]
-    return {
-        path: (files.sha256(path), (os.stat(path).st_atime_ns, os.stat(path).st_mtime_ns)) for path in paths
-    }
 
 
 def _restore(tree: str) -> None:

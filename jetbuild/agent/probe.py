@@ -11,18 +11,34 @@ import sys
 import time
 from typing import Any
 
-from . import files, interpreters, jobs, layout, machine, network, ownership
+from . import (
+    board_lock,
+    files,
+    interpreters,
+    jobs,
+    layout,
+    login_shell,
+    machine,
+    network,
+    ownership,
+    receipts,
+)
 
 _TEXTS = {
     "tegra_release": "/etc/nv_tegra_release",
     "os_release": "/etc/os-release",
+    "boot_id": "/proc/sys/kernel/random/boot_id",
     "swaps": "/proc/swaps",
     "nvpmodel_conf": "/etc/nvpmodel.conf",
     "nvpmodel_status": "/var/lib/nvpmodel/status",
 }
 # L4T 24's kernel has only the second.
 _DEVICE_TREES = ("/sys/firmware/devicetree/base/", "/proc/device-tree/")
-_NETWORK_SETTINGS = re.compile(r"(?i)(https?|no|all)_proxy$|PIP_|SSL_CERT_|GIT_SSL_CA|REQUESTS_CA_BUNDLE$")
+# Of pip's settings, only those that say where packages come from.
+_NETWORK_SETTINGS = re.compile(
+    r"(?i)(https?|no|all)_proxy$|SSL_CERT_|GIT_SSL_CA|REQUESTS_CA_BUNDLE$"
+    r"|PIP_\w*(INDEX|HOST|PROXY|CERT|TIMEOUT|RETRIES|LINKS|CONFIG_FILE|BINARY|CONSTRAINT)"
+)
 _CLOCK_SCRIPTS = (
     "/usr/bin/jetson_clocks",
     "~/jetson_clocks.sh",
@@ -31,17 +47,21 @@ _CLOCK_SCRIPTS = (
 )
 
 
-def run(python: "str | None", work_dir: "str | None", cmake: bool) -> "dict[str, Any]":
+def run(python: "str | None", work_dir: "str | None", thorough: bool) -> "dict[str, Any]":
+    """A probe that is not `thorough` leaves out CMake and the login shell, which are slow to start."""
     # Started first, so that they run while the files are read.
     commands = {
         "gcc": _start("gcc", "--version"),
-        "cmake": _start("cmake", "--version") if cmake else None,
+        "cmake": _start("cmake", "--version") if thorough else None,
         "dpkg": _start(
             "dpkg-query", "-W", "-f", "${db:Status-Abbrev}\t${Package}\t${Version}\t${Provides}\n"
         ),
     }
     work = layout.work_dir(work_dir)
     user = pwd.getpwuid(os.getuid())
+    installed = receipts.read()
+    user_base = login_shell.Shell().env.get("PYTHONUSERBASE") if thorough else installed.get("user_base")
+    os.environ["PYTHONUSERBASE"] = user_base or ""
     scripts = [os.path.expanduser(path) for path in _CLOCK_SCRIPTS]
     report = {name: files.read(path) for name, path in _TEXTS.items()}  # type: dict[str, Any]
     for name in ("model", "compatible"):
@@ -58,7 +78,12 @@ def run(python: "str | None", work_dir: "str | None", cmake: bool) -> "dict[str,
         cudnn=_cudnn(),
         clock_script=next((path for path in scripts if os.path.isfile(path)), None),
         has_nvpmodel=os.path.exists("/usr/sbin/nvpmodel"),
-        shell_profile=files.read(os.path.expanduser("~/.profile")),
+        user_base=user_base or None,
+        login_files={
+            path: files.read(path) for path in login_shell.login_files(user.pw_shell) if _may_write(path)
+        },
+        own_debs=installed.get("debs", {}),
+        others_job=board_lock.others_job(),
         pythons=[[name, interpreters.describe(name)] for name in ([python] if python else _system_pythons())],
         work=_work(work),
         mounts=_mounts(),
@@ -70,6 +95,12 @@ def run(python: "str | None", work_dir: "str | None", cmake: bool) -> "dict[str,
     for name, process in commands.items():
         report[name] = process.communicate()[0].decode("utf-8", "replace") if process else ""
     return report
+
+
+def _may_write(path: str) -> bool:
+    return os.access(path, os.R_OK | os.W_OK) or (
+        not os.path.lexists(path) and os.access(os.path.dirname(path), os.W_OK)
+    )
 
 
 def _system_pythons() -> "list[str]":

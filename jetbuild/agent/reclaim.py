@@ -8,7 +8,21 @@ from .context import Context
 from .failure import Failure
 
 # Wheels are not among these: one may be the only copy of a night's work.
-OWN_CACHES = ("ccache", "debs", "files", "pip-cache", "stage", "tmp", "tools")
+OWN_CACHES = (
+    "ccache",
+    "pip-cache",
+    "stage",
+    "tmp",
+    "debs/**/*.deb",
+    "debs/**/cuda-l4t.sh",
+    "files/*.whl",
+    "files/*_*_*.deb",
+    "files/" + "[0-9a-f]" * 64 + ".tar*",
+    "tools/python-" + "[0-9a-f]" * 12,
+    "tools/cmake-[0-9]*",
+    "tools/ccache-[0-9]*",
+)
+OWN_TREES = "trees/*-[0-9]*"  # PACKAGE-VERSION
 SYSTEM_FILES = {
     "apt-cache": "/var/cache/apt/archives/*.deb",
     "sources": "/usr/src/*.tbz2",
@@ -20,8 +34,11 @@ SYSTEM_FILES = {
 def survey(work: str, pythons: "list[str]", packages: bool) -> "dict[str, dict[str, int]]":
     """The size in bytes of each path or package, by kind. Changes nothing and needs no root."""
     paths = {kind: glob.glob(pattern) for kind, pattern in SYSTEM_FILES.items()}
-    paths["trees"] = [os.path.join(work, "trees", name) for name in files.names_in(work + "/trees")]
-    paths["caches"] = [os.path.join(work, name) for name in OWN_CACHES if files.names_in(work + "/" + name)]
+    for kind, patterns in (("trees", [OWN_TREES]), ("caches", OWN_CACHES)):
+        matches = (glob.glob(os.path.join(glob.escape(work), each), recursive=True) for each in patterns)
+        paths[kind] = [
+            path for some in matches for path in some if os.path.isfile(path) or files.names_in(path)
+        ]
     found = {kind: {path: _size(path) for path in listed} for kind, listed in paths.items()}
     found["packages"] = unused.find(pythons) if packages else {}
     return found

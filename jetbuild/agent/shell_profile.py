@@ -1,4 +1,4 @@
-"""One marked block in ~/.profile."""
+"""One marked block in the files that a login shell reads."""
 
 import os
 import stat
@@ -11,7 +11,7 @@ BEGIN = "# >>> jetbuild: CUDA and cuDNN >>>"
 END = "# <<< jetbuild <<<"
 
 
-def with_block(text: str, lines: "list[str]") -> str:
+def with_block(text: str, lines: "list[str]", name: str = "~/.profile") -> str:
     """The text with exactly one block, in the place of the first that it had."""
     block = "\n".join([BEGIN, *lines, END]) + "\n"
     kept, inside, placed = [], False, False
@@ -27,20 +27,25 @@ def with_block(text: str, lines: "list[str]") -> str:
             kept.append(line)
     if inside:
         raise Failure(
-            "~/.profile has jetbuild's opening marker but no closing one.", "Delete the line: " + BEGIN
+            name + " has jetbuild's opening marker but no closing one.", "Delete the line: " + BEGIN
         )
     if not placed:
         kept.append(("\n" if text and not text.endswith("\n") else "") + block)
     return "".join(kept)
 
 
-def update(context: Context, lines: "list[str]") -> None:
-    # The file is often a link into a dotfiles repository.
-    path = os.path.realpath(os.path.expanduser("~/.profile"))
-    exists = os.path.exists(path)
-    if exists and not os.access(path, os.R_OK | os.W_OK):
-        raise Failure("You cannot change {}.".format(path), "Make yourself its owner with chown.")
-    files.write(
-        path, with_block(files.read(path), lines), stat.S_IMODE(os.stat(path).st_mode) if exists else 0o644
-    )
-    context.log("Wrote the CUDA settings to {}.".format(path))
+def update(context: Context, paths: "list[str]", lines: "list[str]") -> None:
+    # A file is often a link into a dotfiles repository.
+    for path in map(os.path.realpath, paths):
+        text, info = (
+            with_block(files.read(path), lines, path),
+            os.stat(path) if os.path.exists(path) else None,
+        )
+        if info and (info.st_nlink > 1 or not os.access(os.path.dirname(path), os.W_OK)):
+            with open(path, "r+b") as file:
+                file.write(text.encode("utf-8", "surrogateescape"))
+                file.truncate()
+            files.sync(path)
+        else:
+            files.write(path, text, stat.S_IMODE(info.st_mode) if info else 0o644)
+        context.log("Wrote the CUDA settings to {}.".format(path))

@@ -33,7 +33,7 @@ def install(folder: str, path: str, address: "str | None", tools: "dict[str, Any
         files.write("{}/{}.py".format(folder, module), dispatch.source_of(module))
     script("sender", run(sys.executable, "-IS", folder + "/sender.py"))
     script("tunnel", run(sys.executable, "-IS", folder + "/sender.py", "--tunnel"))
-    ccache = shutil.which("ccache", path=path) if tools["ccache"] else None
+    ccache = shutil.which(tools["ccache"], path=path) if tools["ccache"] else None
     chosen = [tools["cc"], tools["cxx"]]
     for name in chosen + [name.format(os.uname().machine) for name in COMPILERS]:
         program = shutil.which(name, path=path)
@@ -52,7 +52,7 @@ def install(folder: str, path: str, address: "str | None", tools: "dict[str, Any
         _shadow_cuda(tools["cuda_home"], folder + "/cuda")
         script(
             "cuda/bin/nvcc",
-            governed(tools["cuda_home"] + "/bin/nvcc", ccache if tools["ccache_nvcc"] else None),
+            governed(tools["cuda_home"] + "/bin/nvcc", ccache),
         )
         script("nvcc-launcher", "shift\n" + run(folder + "/cuda/bin/nvcc"))
         if cmake:

@@ -1,5 +1,6 @@
 """Bring a package's source into its build tree."""
 
+import json
 import os
 import re
 import sys
@@ -24,11 +25,16 @@ EXTRACT = ["tar", "--extract", "--no-same-owner", "--no-same-permissions", "--to
 def fetch(
     context: Context, tree: str, identity: str, source: "dict[str, Any]", archive: "str | None"
 ) -> None:
-    """`archive` is where a tarball lies, or is to be put."""
-    top = tree + "/src"
-    if files.read(tree + "/fetching") != identity:
-        files.remove(tree + "/stamp.json")
-        files.write(files.fresh_dir(tree) + "/fetching", identity)
+    """Nothing of an earlier build stays but git's objects. `archive` is where a tarball lies, or is to."""
+    top, fetched = (
+        tree + "/src",
+        json.dumps([logins.bare(source["git"] or ""), source["tag"], source["commit"]]),
+    )
+    files.remove(tree + "/stamp.json")
+    kept = ["src.git", "fetched"] if files.read(tree + "/fetched") == fetched else []
+    for name in set(files.names_in(tree)) - set(kept):
+        files.remove(os.path.join(tree, name))
+    files.write(tree + "/fetched", fetched)
     if archive:
         download(context, source, archive)
         _unpack(context, archive, top)
@@ -36,7 +42,6 @@ def fetch(
     else:
         commit = Checkout(context, top, source).run()
     os.sync()
-    files.remove(tree + "/fetching")
     files.write_json(tree + "/stamp.json", {"source": identity, "commit": commit})
 
 

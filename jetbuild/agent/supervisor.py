@@ -10,7 +10,20 @@ import time
 import traceback
 from typing import Any
 
-from . import ahead, dispatch, files, jobs, keeper, layout, machine, processes, transfer
+from . import (
+    ahead,
+    apt,
+    board_lock,
+    dispatch,
+    files,
+    jobs,
+    keeper,
+    layout,
+    machine,
+    processes,
+    receipts,
+    transfer,
+)
 from .context import Context
 from .failure import Cancelled, Failure
 from .pausing import Brake
@@ -56,6 +69,7 @@ class Job:
         for number in (jobs.CANCEL, *jobs.SHUTDOWN):
             signal.signal(number, self._stop)
         self.recorder.begin(self.record)
+        board_lock.announce(spec["title"])
 
     def run(self) -> None:
         threading.Thread(target=self._sample, daemon=True).start()
@@ -102,6 +116,7 @@ class Job:
             self.context.log("==> {}: {}".format(step["name"], step["title"]))
             shown["started"] = self._now()
             self._save()
+            debs = apt.versions(self.context) if step["name"] in ("deps", "gather") else None
             for action in step["actions"]:
                 result = self._perform_with_room(action, index)
                 self.context.results[action["call"]] = result
@@ -109,6 +124,8 @@ class Job:
                     self.context.log(result["note"])
                     shown["note"] = result["note"]
                 index += 1
+            if debs:
+                receipts.note_debs(debs, apt.versions(self.context))
             shown["ended"] = self._now()
 
     def _perform_with_room(self, action: "dict[str, Any]", index: int) -> Any:

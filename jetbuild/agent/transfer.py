@@ -5,11 +5,12 @@ import shutil
 import sys
 import tempfile
 
-from . import files
+from . import files, ownership
 
 
-def receive(uploads: "list[tuple[str, int, str]]") -> bool:
+def receive(uploads: "list[tuple[str, int, str]]", work: str) -> bool:
     """Cut standard input into files, each given by its path, size and sha256."""
+    ownership.mark(work)
     for path, size, sha256 in uploads:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         descriptor, temporary = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".new-")

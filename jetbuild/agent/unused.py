@@ -1,13 +1,12 @@
 """The packages that `apt-get autoremove` would take, less those that are in use behind apt's back."""
 
 import contextlib
-import glob
 import os
 import re
 import struct
 import subprocess
 
-from . import apt, files, layout
+from . import apt, layout, receipts
 from .context import Context
 from .failure import Failure
 
@@ -24,8 +23,7 @@ ALWAYS_KEPT = (
     "^libcu(blas|dla|fft|file|rand|solver|sparse|tensor)",
     "^(lib)?python",
 )
-# The prefixes of Pythons and environments, below a home or /opt.
-_ENVIRONMENTS = ("*", ".*", "*/*", "*/.*", ".*/*", "*/envs/*", ".*/envs/*", ".pyenv/versions/*")
+_USERS_PLACES = ("/home", "/media", "/mnt", "/opt", "/root", "/srv", "/usr/local")
 _SHT_DYNAMIC, _DT_NEEDED = 6, 1
 
 
@@ -85,22 +83,15 @@ def _libraries_of(package: str) -> "set[str]":
 
 
 def _loaded_libraries(pythons: "list[str]") -> "set[str]":
-    """The names of all that the libraries installed outside apt link to."""
-    ours = files.read_json(layout.state("installed.json")).get("pythons", {})
-    prefixes = [glob.escape(os.path.dirname(os.path.dirname(python))) for python in [*pythons, *ours]]
-    for top in (glob.escape(os.path.expanduser("~")), "/home/*", "/opt"):
-        prefixes += [top + "/" + pattern for pattern in _ENVIRONMENTS]
-    patterns = [prefix + "/lib/python*/site-packages" for prefix in prefixes]
-    patterns += ["/usr/local/lib", "/usr/local/cuda*/lib64", "/opt/*/lib"]
-    folders = {os.path.realpath(folder) for pattern in patterns for folder in glob.glob(pattern)}
-    libraries = [
-        os.path.join(parent, name)
-        for folder in folders
-        for parent, _, names in os.walk(folder)
-        for name in names
-        if _is_library(name)
-    ]
-    return {name for path in filter(os.path.isfile, libraries) for name in _needed_by(path)}
+    """The names of all that the programs and libraries outside apt's care link to."""
+    ours = receipts.read().get("pythons", {})
+    prefixes = {os.path.dirname(os.path.dirname(python)) for python in [*pythons, *ours]} - {"/", "/usr"}
+    tops = sorted({os.path.realpath(top) for top in (*_USERS_PLACES, os.path.expanduser("~"), *prefixes)})
+    tops = [top for top in tops if not top.startswith(tuple(other + "/" for other in tops))]
+    skipped = ("(", "-name", ".git", "-o", "-fstype", "nfs4", "-o", "-fstype", "cifs", ")", "-prune", "-o")
+    wanted = ("-type", "f", "(", "-perm", "/111", "-o", "-name", "*.so", "-o", "-name", "*.so.*", ")")
+    paths = _output("find", *tops, *skipped, *wanted, "-print0").split("\0")
+    return {name for path in filter(None, paths) for name in _needed_by(path)}
 
 
 def _needed_by(library: str) -> "list[str]":

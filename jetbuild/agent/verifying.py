@@ -1,27 +1,24 @@
-"""Check a package from outside its source tree, and record the installs that passed."""
+"""Check a package from outside its source tree, as the user's shell would import it."""
 
 import os
 import re
 import tempfile
 from typing import Any
 
-from . import dispatch, files, interpreters, layout
+from . import contents, dispatch, files, interpreters, login_shell, receipts
 from .context import Context
 from .failure import Failure
 
-FORMAT = 1
-
 
 def check(
-    context: Context, python: str, task: "dict[str, Any]", inside: "str | None", **env: str
+    context: Context, python: str, task: "dict[str, Any]", metadata: "str | None", env: "dict[str, str]"
 ) -> "str | None":
-    """What is wrong, if anything. The package must be imported from the folder `inside`."""
-    with tempfile.TemporaryDirectory(dir=layout.state()) as folder:
+    """What is wrong, if anything. The package and its libraries must come from beside `metadata`."""
+    place = {"inside": metadata and os.path.dirname(metadata), "libraries": _libraries(metadata)}
+    with tempfile.TemporaryDirectory() as folder:
         files.write(folder + "/jetbuild_checker.py", dispatch.source_of("checker"), durable=False)
-        files.write_json(folder + "/task.json", dict(task, inside=inside), durable=False)
-        code, output = context.attempt(
-            [python, "jetbuild_checker.py", "task.json"], folder, dict(task["env"], **env)
-        )
+        files.write_json(folder + "/task.json", dict(task, **place), durable=False)
+        code, output = context.attempt([python, "-B", "jetbuild_checker.py", "task.json"], folder, env)
     verdicts = re.findall(r"^verdict: (.*)$", output, re.MULTILINE)
     if verdicts and verdicts[-1] != "passed":
         return str(verdicts[-1])
@@ -30,44 +27,97 @@ def check(
     return None if verdicts and not code else (output.strip().splitlines() or ["Python ended early"])[-1]
 
 
+def _libraries(metadata: "str | None") -> "list[str]":
+    names = (os.path.basename(path) for path, _, _ in (contents.listed(metadata) if metadata else []))
+    return [name for name in names if re.search(r"\.so(\.\d+)*$", name)]
+
+
+class Examiner:
+    """`shell_python` is what the user types: `python3` or a path. With none, no shell is consulted."""
+
+    def __init__(self, context: Context, python: str, shell_python: "str | None") -> None:
+        self.context, self.python, self.is_default = context, python, shell_python == "python3"
+        self.shell = login_shell.Shell() if shell_python else None
+        self.described = interpreters.describe(python) or {"receipts": {}, "locations": {}, "path": python}
+
+    def place(self, task: "dict[str, Any]") -> "str | None":
+        return self.described["locations"].get(task["distribution"])  # type: ignore[no-any-return]
+
+    def obstacle(self, module: str) -> "Failure | None":
+        if not self.shell or "prefix" not in self.described:
+            return None
+        return self.shell.obstacle(self.described, self.is_default, module)
+
+    def run(self, task: "dict[str, Any]", metadata: "str | None") -> "tuple[str | None, Failure | None]":
+        """What is wrong with the package itself, or else with the shell's view of it."""
+        obstacle, in_shell = self.obstacle(task["module"]), None
+        if self.shell and not obstacle:
+            python = self.shell.python["path"] if self.is_default and self.shell.python else self.python
+            in_shell = check(self.context, python, task, metadata, self.shell.env)
+            if not in_shell:
+                return None, None
+            self.context.log("That was in your login shell. Now without its settings:")
+        problem = check(self.context, self.python, task, metadata, task["env"])
+        if problem or not self.shell:
+            return problem, None
+        named = sorted(name for name in self.shell.env if name.startswith(("PYTHON", "LD_")))
+        return None, (
+            obstacle
+            or self.shell.library_shadow(_libraries(metadata), self.described)
+            or Failure(
+                "{} works, but not in your login shell: {}.".format(
+                    task["module"], str(in_shell).rstrip(".")
+                ),
+                "Look at what your shell's files do to {}. {}".format(
+                    ", ".join(named) or "LD_LIBRARY_PATH", login_shell.OVERRIDE
+                ),
+            )
+        )
+
+
 def installed(
-    context: Context, python: str, task: "dict[str, Any]", key: "str | None", output: "str | None"
+    context: Context,
+    python: str,
+    shell_python: "str | None",
+    task: "dict[str, Any]",
+    key: "str | None",
+    output: "str | None",
 ) -> "dict[str, str]":
     """Check what an import now finds. With `key`, that must be the wheel in `output`, and is recorded."""
-    described = interpreters.describe(python) or {}
-    metadata = described.get("locations", {}).get(task["distribution"])
-    if key and not metadata:
+    examiner = Examiner(context, python, shell_python)
+    metadata, receipt = examiner.place(task), examiner.described["receipts"].get(task["distribution"])
+    if key and not (metadata and key in interpreters.origin(metadata)):
         raise Failure(
-            "The wheel is not called {}.".format(task["distribution"]), "Set `distribution` in the profile."
+            "Another copy, {}, hides the one just installed.".format(metadata),
+            "Remove it with pip uninstall, then build again.",
         )
-    problem = check(context, python, task, os.path.dirname(metadata) if key else None)
-    if problem:
-        raise Failure("{} failed verification: {}.".format(task["module"], problem.rstrip(".")))
-    if key and output:
+    ours = metadata if key or receipt else None
+    changed = contents.differing(ours) if ours else []
+    problem, obstacle = examiner.run(task, ours)
+    if changed or problem:
+        found = ["{} is gone or changed".format(path) for path in changed[:3]] + [problem] * bool(problem)
+        raise Failure(
+            "{} failed verification: {}.".format(task["module"], "; ".join(map(str, found)).rstrip(".")),
+            "`jetbuild build` installs it again." * bool(changed),
+        )
+    if key and output and ours:
         stamp = files.read_json(output + "/stamp.json")
-        _check_is_ours(metadata, os.path.join(output, stamp["file"]))
         files.write_json(output + "/stamp.json", dict(stamp, verified=True, skipped_checks=task["skipped"]))
-        pythons = files.read_json(layout.state("installed.json")).get("pythons", {})
-        pythons.setdefault(described["path"], {})[task["distribution"]] = {
-            "key": key,
-            "sha256": stamp["sha256"],
-            "fingerprint": interpreters.fingerprint(metadata),
-            "task": task,
-            "system_wide": "installing.system_wide" in context.results,
-        }
-        files.write_json(layout.state("installed.json"), {"format": FORMAT, "pythons": pythons})
+        receipts.passed(
+            examiner.described["path"],
+            task,
+            key=key,
+            file=stamp["file"],
+            sha256=stamp["sha256"],
+            fingerprint=interpreters.fingerprint(ours),
+            system_wide="installing.system_wide" in context.results,
+        )
+    if obstacle:
+        raise obstacle
+    if receipt and not key:
+        receipts.passed(examiner.described["path"], dict(receipt["task"], skipped=task["skipped"]))
     count = len(task["checks"]) - len(task["skipped"])
     note = "{} imports and passed {} check{}.".format(task["module"], count, "s" * (count != 1))
     if task["skipped"]:
         note += " Its GPU checks were skipped: {}.".format(", ".join(task["skipped"]))
     return {"note": note}
-
-
-def _check_is_ours(metadata: str, wheel: str) -> None:
-    """pip notes which file it installed, which shows up a same-version copy earlier on the path."""
-    origin = files.read_json(metadata + "/direct_url.json").get("url", "")
-    if "/{}/".format(os.path.basename(os.path.dirname(wheel))) not in origin:
-        raise Failure(
-            "Another copy, {}, hides the one just installed.".format(metadata),
-            "Remove it with pip uninstall, then build again.",
-        )

@@ -1,6 +1,7 @@
-"""Refuse a wheel that would write outside its folder. pip checks its files, but not its scripts."""
+"""The names of and in a wheel."""
 
 import os
+import re
 import zipfile
 
 from .failure import Failure
@@ -8,7 +9,12 @@ from .failure import Failure
 _SCRIPT_GROUPS = ("console_scripts", "gui_scripts")
 
 
+def distribution(wheel: str) -> str:
+    return re.sub(r"[-_.]+", "-", os.path.basename(wheel).split("-")[0]).lower()
+
+
 def check(wheel: str) -> None:
+    """Refuse one that would write outside its folder. pip checks its files, but not its scripts."""
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
         leaving = [name for name in names if name.startswith("/") or ".." in name.split("/")]

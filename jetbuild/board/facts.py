@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, OnErrorOmit, StringConstraint
 from jetbuild.board import jetpacks
 from jetbuild.board.modules import MODULES
 from jetbuild.config.names import Digest, Name, WheelName
-from jetbuild.config.options import Options
+from jetbuild.config.profile import AptName
 from jetbuild.config.versions import minor
 
 Dotted = Annotated[str, StringConstraints(pattern=r"^[0-9]+(\.[0-9]+)*$", max_length=30)]
@@ -25,16 +25,14 @@ class Record(BaseModel):
 
 
 class Receipt(Record):
-    """An install of ours that passed its checks and whose files are all still there."""
+    """An install of ours. It says when the checks last passed; only running them says that they pass."""
 
     key: Digest
     sha256: Digest
     system_wide: bool
     task: dict[str, Any]
-
-    def satisfies(self, method: str, options: Options) -> bool:
-        is_checked = not (options.gpu_check and self.task.get("skipped"))
-        return is_checked and self.system_wide == (method == "system")
+    passed: float | None = Field(None, ge=0, lt=1e11)
+    intact: bool = True  # as far as a quick look at its files can tell
 
 
 class Python(Record):
@@ -44,7 +42,10 @@ class Python(Record):
     own_environment: bool = False  # a virtualenv, pyenv or conda Python that the user can write to
     isolated: bool = False  # a virtualenv
     packages: dict[str, str] = {}
+    requires: dict[str, list[str]] = Field({}, repr=False)
+    ours: list[str] = []  # those that jetbuild installed, requirements included
     receipts: dict[str, Receipt] = {}
+    torch_build: Digest | None = None  # tells apart the builds of a torch that is not ours
 
     @property
     def minor(self) -> str:
@@ -120,6 +121,21 @@ class Problem(Record):
     fix: str = ""
 
 
+class Checkup(Record):
+    """What is wrong with what we installed, by distribution."""
+
+    changed: dict[str, str] = {}  # the first file that is gone or changed
+    problems: dict[str, str] = {}  # the checks that fail
+    hidden: dict[str, Problem] = {}  # it works, but not in the user's login shell
+    debs: list[AptName] = []  # those whose libraries are gone or changed
+    obstacles: list[Problem] = []  # what would hide a package that is yet to be installed
+
+
+class OthersJob(Record):
+    user: str
+    title: str
+
+
 class JobStatus(Record):
     format: Literal[1]
     id: Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}$")]
@@ -172,15 +188,21 @@ class Facts(Record):
     user: str
     home: str
     groups: list[str] = []
-    shell_profile: str = Field("", repr=False)
+    user_base: str | None = None  # PYTHONUSERBASE in the login shell
+    login_files: dict[str, str] = Field({}, repr=False)  # the texts of those that the user may write
+    boot_id: str = ""  # the same for every name and login of one board
     network_settings: dict[str, str] = Field({}, repr=False)  # proxies, which may hold passwords
     has_route: bool = True
     debs: dict[str, str] = {}  # each installed package's version; empty for a name that one provides
+    own_debs: dict[str, str] = {}  # the versions that jetbuild installed
+    held_debs: list[str] = []
     pythons: dict[str, Python | None] = Field(min_length=1)
     work: Work
     mounts: list[Mount] = []
     changes: dict[str, Change] = {}
     job: JobStatus | None = None
+    others_job: OthersJob | None = None
+    checkup: Checkup = Checkup()
 
     @property
     def gpu(self) -> str | None:
@@ -198,6 +220,9 @@ class Facts(Record):
         return self.has_route or any(
             n.lower() in ("http_proxy", "https_proxy") for n in self.network_settings
         )
+
+    def is_own_deb(self, name: str) -> bool:
+        return name in self.own_debs and self.own_debs[name] == self.debs.get(name)
 
     def mount_of(self, path: str) -> Mount | None:
         above = [mount for mount in self.mounts if f"{path}/".startswith(mount.path.rstrip("/") + "/")]

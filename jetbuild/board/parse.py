@@ -8,8 +8,8 @@ from typing import Any
 from jetbuild.board.facts import Facts, PowerMode
 from jetbuild.board.modules import identify
 
-_PASSED_ON = """arch cores memory_mb clock_script user home groups shell_profile network_settings
-    has_route work mounts changes job cudnn"""
+_PASSED_ON = """arch cores memory_mb clock_script user home groups login_files network_settings
+    has_route work mounts changes job cudnn user_base boot_id own_debs others_job"""
 
 
 def parse_report(host: str, report: dict[str, Any], now: float) -> Facts:
@@ -42,6 +42,7 @@ def parse_report(host: str, report: dict[str, Any], now: float) -> Facts:
         clock_skew=report["time"] - now,
         year=time.gmtime(report["time"]).tm_year,
         debs=debs,
+        held_debs=re.findall(r"(?m)^hi.?\t(\S+)", report["dpkg"]),
         pythons=dict(report["pythons"]),
         **{key: report[key] for key in _PASSED_ON.split()},
     )

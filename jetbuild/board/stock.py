@@ -38,6 +38,7 @@ def stock_facts(board: str, jetpack: str | None, options: Options) -> Facts:
         clock_script="/home/nvidia/jetson_clocks.sh" if is_old else "/usr/bin/jetson_clocks",
         user="nvidia",
         home="/home/nvidia",
+        login_files={"/home/nvidia/.profile": ""},
         groups=["sudo", "video"],
         pythons={options.python if named and options.python else "python3": python},
         work=Work(path=work, real_path=work, free_mb=AMPLE_DISK_MB),

@@ -1,5 +1,6 @@
 """The lab file: which boards there are, and what each should have."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -51,6 +52,7 @@ class Member:
     groups: list[str]
     options: Options  # with its paths made absolute
     request: dict[str, Any]  # what it asks to have built, as the file words it
+    notes: list[str]  # where its groups disagree
 
 
 @dataclass(frozen=True)
@@ -97,9 +99,8 @@ def _member(path: Path, file: LabFile, name: str) -> Member:
     groups = list(
         dict.fromkeys([*(g for g, group in file.groups.items() if name in group.boards), *entry.groups])
     )
-    options = file.defaults.over(Options())
-    for settings in (*(file.groups[group] for group in groups if group in file.groups), entry):
-        options = settings.over(options)
+    shared, notes = _of_groups({group: file.groups[group] for group in groups if group in file.groups}, entry)
+    options = entry.over(shared.over(file.defaults.over(Options())))
     asked = {
         "profile": options.profile,
         "with": options.companions,
@@ -109,7 +110,33 @@ def _member(path: Path, file: LabFile, name: str) -> Member:
         "cpu_only": options.cpu_only,
     }
     request = {key: value for key, value in asked.items() if value}
-    return Member(name, entry.host or name, groups, _anchored(options, path.absolute().parent), request)
+    return Member(
+        name, entry.host or name, groups, _anchored(options, path.absolute().parent), request, notes
+    )
+
+
+def _of_groups(groups: dict[str, Group], entry: Entry) -> tuple[Options, list[str]]:
+    """Lists add up. Of two single values the later wins, with a note unless the board has its own."""
+    options, notes, setters = Options(), [], dict[str, tuple[str, object]]()
+    own = _single_values(entry)
+    for name, group in groups.items():
+        for key, value in _single_values(group).items():
+            other, earlier = setters.get(key, (name, value))
+            if earlier != value and key not in own:
+                sides = f"{json.dumps(value)} of {name} beats {json.dumps(earlier)} of {other}"
+                notes.append(f"The groups disagree on {key}: {sides}.")
+            setters[key] = name, value
+        before, after = options.given(), group.over(options).given()
+        lists = {
+            key: list(dict.fromkeys(before[key] + after[key])) for key in ("with", "helper") if key in before
+        }
+        options = Options.model_validate(after | lists)
+    return options, notes
+
+
+def _single_values(settings: Options) -> dict[str, object]:
+    given = settings.over(Options()).given()
+    return {key: value for key, value in given.items() if not isinstance(value, list)} | settings.features
 
 
 def _anchored(options: Options, folder: Path) -> Options:

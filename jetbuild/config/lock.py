@@ -38,6 +38,7 @@ class LockedPackage(LockedWheel):
     source: dict[str, Any]
     compiler: str
     features: list[Name] | None = None  # a lock from before there were features has none
+    demands: Digest | None = None  # of its runtime packages and checks, which the key leaves out
     patches: dict[str, str] = {}
     switches: dict[str, str] = {}
     built_with: dict[str, str] = {}  # versions of the builder's apt and Python packages

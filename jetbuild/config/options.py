@@ -28,6 +28,7 @@ class Options(Model):
     governor: bool = True
     ccache: bool = True
     gpu_check: bool = True
+    shell_check: bool = True
     set_clock: bool = False
     offline: bool = False
     force: bool = False

@@ -42,6 +42,8 @@ class Package:
     release: bool = True
     archive: Path | None = None  # a tarball on the workstation, to upload
     archive_sha256: str | None = None
+    tag_commit: str | None = None  # what a tag with no pinned commit names today
+    overridden: bool = False  # by --source, so that it may have any version
 
 
 @dataclass
@@ -68,6 +70,7 @@ class Recipe:
     notes: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     pypi: str | None = None  # what pip is asked for, where the source is pip's index
+    unpinned: str | None = None  # the same, before it is held to the profile's version
 
     @property
     def lineage(self) -> Lineage:
@@ -76,6 +79,13 @@ class Recipe:
     @property
     def distribution(self) -> str:
         return canonicalize_name(self.lineage.get("distribution") or self.lineage.package)
+
+    @property
+    def version(self) -> str:
+        """A package from pip's index may be pinned to another version for each Python."""
+        specifier = Requirement(self.pypi).specifier if self.pypi else SpecifierSet()
+        pins = (spec.version for spec in specifier if spec.operator == "==" and "*" not in spec.version)
+        return next(pins, self.lineage.version)
 
     @property
     def title(self) -> str:
@@ -144,7 +154,10 @@ def resolve(package: Package, platform: Platform, chosen: dict[str, bool]) -> Re
         # A profile pins the package itself, for each Python, among its runtime requirements.
         if pinned := recipe.pip_runtime.pop(canonicalize_name(wanted.name), None):
             wanted.specifier &= pinned.specifier
-        recipe.pypi = str(wanted)
+        recipe.pypi = recipe.unpinned = str(wanted)
+        if not wanted.url and recipe.version == package.lineage.version:
+            wanted.specifier &= f"=={recipe.version}"
+            recipe.pypi = str(wanted)
     # What was compiled against a numpy 1 fails beside an older one.
     if "numpy" in recipe.pip_runtime and "numpy" in recipe.pip_build:
         for spec in recipe.pip_build["numpy"].specifier:
@@ -168,12 +181,12 @@ def _add(recipe: Recipe, layer: Layer) -> None:
 
 
 def _requirements(lines: Iterable[str], platform: Platform) -> dict[str, Requirement]:
-    found = filter(None, (_for_board(line, platform.python, platform.arch) for line in lines))
+    found = filter(None, (for_board(line, platform.python, platform.arch) for line in lines))
     return {canonicalize_name(requirement.name): requirement for requirement in found}
 
 
 @cache
-def _for_board(line: str, python: str, arch: str) -> Requirement | None:
+def for_board(line: str, python: str, arch: str) -> Requirement | None:
     """The requirement without its marker, if that holds. The result is shared, so it is never changed."""
     board = {
         "python_version": minor(python),

@@ -1,5 +1,6 @@
 """Bring boards to a verified install. Each builds, waits for a builder, or installs from the store."""
 
+import threading
 from contextlib import nullcontext
 
 from jetbuild.board.facts import Facts
@@ -15,6 +16,7 @@ from jetbuild.steps import install
 from jetbuild.store import wheels
 
 MOST_RESUMES = MOST_DAMAGED_FILES = 3
+MOST_ROUNDS = 100  # each is a resume, or a wheel that another board has made
 # Long enough for a reboot, after which another board had better take over.
 LAB_PATIENCE_SECONDS = 120
 
@@ -44,10 +46,13 @@ class Crew:
         detach: bool = False,
     ) -> None:
         self.turns, self.volunteers, self.detach = turns, volunteers, detach
+        self._machines: dict[str, threading.Lock] = {}
         self.patience = patience or (LAB_PATIENCE_SECONDS if len(boards) > 1 else running.PATIENCE_SECONDS)
 
     def probe(self, board: Board) -> Facts:
         facts = planning.probe(board)
+        if facts.boot_id in self._machines:  # then another login's job is this very run's, and is waited for
+            facts = facts.model_copy(update={"others_job": None})
         self.volunteers.consider(facts)
         return facts
 
@@ -71,16 +76,20 @@ class Crew:
         return self._build(board, watcher, options, keep_wheels=True)[0]
 
     def run(self, board: Board, plan: Plan, watcher: Watcher) -> None:
-        with nullcontext() if self.detach else self.volunteers.helping(board, plan, watcher):
+        # Two names or logins of one board take turns.
+        with (
+            self._machines.setdefault(plan.facts.boot_id, threading.Lock()),
+            nullcontext() if self.detach else self.volunteers.helping(board, plan, watcher),
+        ):
             supplying.run(board, plan, watcher, self.detach, self.patience)
 
     def _build(
         self, board: Board, watcher: Watcher, options: Options, keep_wheels: bool
     ) -> tuple[Plan, bool]:
-        def look(damaged: int = 0) -> Plan:
+        def look(how: planning.Look, damaged: int = 0) -> Plan:
             facts = self.probe(board)
             planning.guard_local(board, facts)
-            plan = planning.plan_for(facts, options, keep_wheels=keep_wheels)
+            plan = planning.plan_for(facts, options, "build", keep_wheels, board, how)
             assert plan.scene is not None
             try:
                 stored = collecting.collect(board, plan.scene)
@@ -88,16 +97,18 @@ class Crew:
                 if damaged == MOST_DAMAGED_FILES:
                     raise
                 watcher.say(damage.cause)
-                return look(damaged + 1)
+                return look(how, damaged + 1)
             for name in stored:
                 watcher.say(f"stored {name}")
-            return planning.plan_for(facts, options, keep_wheels=keep_wheels) if stored else plan
+            return planning.plan_for(plan.facts, options, "build", keep_wheels, board) if stored else plan
 
-        def look_again() -> Plan:
-            return running.patiently(look, watcher, self.patience)
+        def look_again(how: planning.Look) -> Plan:
+            return running.patiently(lambda: look(how), watcher, self.patience)
 
-        resumes, plan = 0, look()
-        while plan.steps or plan.refusals or self._attaches(plan):
+        resumes, plan = 0, look("record")
+        for _ in range(MOST_ROUNDS):
+            if not (plan.steps or plan.refusals or self._attaches(plan)):
+                return plan, bool(resumes)
             assert plan.scene is not None
             if running.running_job(plan) and not self._attaches(plan):
                 raise running.busy(plan.facts.job, board)
@@ -108,15 +119,15 @@ class Crew:
                 ) as elected:
                     if elected:
                         self.run(board, self.volunteers.added_to(plan), watcher)
-                        # Looking again stores the wheel, before the others wake.
-                        return (plan if self.detach else _finished(look_again())), True
+                        # Looking again stores the wheel, before the others wake. The job ran the checks.
+                        return (plan if self.detach else _finished(look_again("trust"))), True
             except CutShort as cut:
                 resumes += 1
                 if resumes > MOST_RESUMES:
                     raise
                 watcher.say(f"resuming the job. {cut.cause}")
-            plan = look_again()  # the board may be on its way down
-        return plan, bool(resumes)
+            plan = look_again("record")  # the board may be on its way down
+        raise JetbuildError("Another board's wheel keeps vanishing from the store.", "Run this again.")
 
     @staticmethod
     def _attaches(plan: Plan) -> bool:

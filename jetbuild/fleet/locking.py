@@ -82,6 +82,7 @@ def _package(target: Target) -> LockedPackage:
         source=place | ({"commit": entry.wheel.commit} if entry.wheel.commit else {}),
         compiler=entry.wheel.compiler,
         features=recipe.enabled,
+        demands=conforming.demands(recipe),
         patches={row[0]: row[1] for row in source.patch_hashes(recipe)},
         switches=dict(sorted(target.inputs["switches"].items())),
         built_with=entry.built_with,

@@ -1,6 +1,5 @@
 """Bring every board to its state in the lock. One board of each kind resolves what the lock lacks."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 from jetbuild.config.lab import Lab
@@ -8,16 +7,17 @@ from jetbuild.config.lock import State
 from jetbuild.errors import BadInput, JetbuildError, Refused
 from jetbuild.fleet import building, locking
 from jetbuild.fleet.building import Crew
+from jetbuild.fleet.recovery import Recovery
 from jetbuild.fleet.surveying import Survey, survey
 from jetbuild.fleet.turns import Turns
 from jetbuild.fleet.volunteers import Volunteers
-from jetbuild.job import planning
+from jetbuild.job import checkup, planning
 from jetbuild.job.remote import Board
 from jetbuild.job.running import Watcher
 from jetbuild.plan import conforming, ordering
 from jetbuild.plan.ordering import Plan
+from jetbuild.plan.targets import make_scene
 from jetbuild.steps import gather, install
-from jetbuild.steps.model import Scene
 from jetbuild.store import files, upkeep
 
 # Resolve, wait for another board, conform, look again: more rounds than this mean that nothing helps.
@@ -33,19 +33,29 @@ class Provisioning:
         self.turns = Turns([board.name for board in boards])
         # States that differ may still share a wheel, so builds take turns of their own.
         self.crew = Crew(boards, Turns([]), Volunteers(lab, self.turns), patience)
-        self._seen: dict[str, tuple[Board, Scene]] = {}
+        self.recovery = Recovery(lab)
 
     def check(self, board: Board, watcher: Watcher) -> None:
-        if drift := self._survey(board).drift():
-            raise JetbuildError(f"drift: {'; '.join(drift)}", "`jetbuild provision` mends it.")
-        watcher.say("matches the lock")
+        found = self._survey(board, record=True)
+        drift = found.drift()
+        if found.state and self._is_stale(board, found, found.state):
+            drift.append("the profile has changed since the lock was written")
+        if drift:
+            raise JetbuildError(
+                f"drift: {'; '.join(drift)}",
+                "`jetbuild provision` mends it, and --update takes a changed profile.",
+            )
+        watcher.say(f"matches the lock{install.caveat(found.scene)}")
 
     def preview(self, board: Board, watcher: Watcher) -> None:
-        found = self._survey(board)
-        plan = (
-            self._conforming(found, found.state) if found.state and not self.update else self._building(found)
-        )
+        found = self._survey(board, record=False)
+        if found.state and not self.update:
+            plan = self._conforming(board, found, found.state)
+        else:
+            plan = planning.plan_for(found.scene.facts, found.scene.options, board=board, look="check")
         plan.check()
+        for note in plan.notes:
+            watcher.say(note)
         for step in plan.steps:
             watcher.say(f"would run {step.name}: {step.title}")
         if not plan.steps:
@@ -57,21 +67,31 @@ class Provisioning:
         finally:
             self.turns.withdraw(board.name)
 
-    def _survey(self, board: Board) -> Survey:
+    def _survey(self, board: Board, record: bool, examine: bool = True) -> Survey:
         member = self.lab.members[board.name]
-        return survey(self.crew.probe(board), board.options, member, self.ledger.lock, self.update)
+        found = survey(self.crew.probe(board), board.options, member, self.ledger.lock, self.update)
+        return self._examined(board, found, record) if examine else found
+
+    def _examined(self, board: Board, found: Survey, record: bool) -> Survey:
+        if not found.state or [t.recipe.distribution for t in found.scene.targets] != [
+            p.name for p in found.state.packages
+        ]:
+            return found
+        facts = checkup.examined(
+            board, conforming.as_locked(found.scene, found.state, files.place), record
+        ).facts
+        return replace(found, scene=replace(found.scene, facts=facts))
 
     def _provision(self, board: Board, watcher: Watcher) -> None:
         changed, request = False, self.lab.members[board.name].request
         for _ in range(MOST_ROUNDS):
-            found = self._survey(board)
+            found = self._survey(board, record=True, examine=False)
             mark = locking.identity(request, found.platform)
             is_outdated = self.update and mark not in self.ledger.renewed
             # Looked up again, in case another board has renewed it this very moment.
             found = replace(found, state=self.ledger.lock.state_for(request, found.platform))
             state = None if is_outdated else found.state
-            self._seen[board.name] = board, found.scene
-            stale = self._is_stale(found, state) if state else False
+            stale = self._is_stale(board, found, state) if state else False
             if self.locked and (stale or not state):
                 reason = (
                     "its profile or source now gives another build"
@@ -81,8 +101,12 @@ class Provisioning:
                 raise Refused(
                     f"--locked: {reason}.", "Run `jetbuild provision --update` and review the lock."
                 )
+            if state and not changed:  # a job ends with the checks of all that is installed
+                found = self._examined(board, found, record=True)
             if state and not found.drift():
                 upkeep.protect(self.lab.lock_path, self.ledger.lock)
+                absent = {name: each for each, name in state.files() if not files.place(each, name).exists()}
+                self.recovery.fetch(state, absent, board)
                 note = " (the profile has changed since; --update takes it)" * stale + install.caveat(
                     found.scene
                 )
@@ -98,56 +122,38 @@ class Provisioning:
             f"Still differs from the lock: {'; '.join(found.drift())}.", "See `jetbuild logs`."
         )
 
-    def _building(self, found: Survey) -> Plan:
-        return planning.plan_for(found.scene.facts, found.scene.options)
+    def _conforming(self, board: Board, found: Survey, state: State) -> Plan:
+        plan = conforming.plan(found.scene, state, files.place)
+        return replace(plan, notes=[*board.notes, *plan.notes])
 
-    def _conforming(self, found: Survey, state: State) -> Plan:
-        if [t.recipe.distribution for t in found.scene.targets] != [p.name for p in state.packages]:
-            raise Refused(
-                "The profiles now name other packages than the lock.", "Run `jetbuild provision --update`."
-            )
-        return conforming.plan(found.scene, state, files.place)
-
-    def _is_stale(self, found: Survey, state: State) -> bool:
+    def _is_stale(self, board: Board, found: Survey, state: State) -> bool:
+        facts, options = found.scene.facts, found.scene.options
         try:
-            keys = planning.keys_for(found.scene.facts, found.scene.options)
+            scene = make_scene(facts, options, planning.packages_for(facts, options, board))
         except BadInput:
             return False  # the source is gone, which is what a lock is for
-        return keys != [package.key for package in state.packages]
-
-    def _recover(self, state: State, lacking: dict[str, str]) -> None:
-        """A store that is new or damaged is refilled from the boards, which keep what they install."""
-        for board, scene in list(self._seen.values()):
-            folders = {package.sha256: scene.path("wheels", package.key) for package in state.packages}
-            for name, sha256 in lacking.items():
-                with suppress(JetbuildError):
-                    board.bring_home(folders.get(sha256, scene.path("files")), name, sha256)
+        return not conforming.is_current(scene, state)
 
     def _usable(self, board: Board, found: Survey, state: State, stale: bool) -> Plan | None:
         """The plan that follows the lock, or None if its files must be made again."""
-        plan = self._conforming(found, state)
-
-        def lacking() -> dict[str, str]:
-            uploads = {upload.file.name: upload.sha256 for step in plan.steps for upload in step.uploads}
-            return {name: sha256 for name, sha256 in uploads.items() if not files.find(sha256, name)}
-
-        if names := lacking():
-            self.turns.await_others(board.name)
-            self._recover(state, names)
-            names = lacking()
+        plan = self._conforming(board, found, state)
+        uploads = {upload.file.name: upload.sha256 for step in plan.steps for upload in step.uploads}
+        names = self.recovery.fetch(state, uploads, board)
         if not names:
             return plan
-        if self.locked or stale:
-            fix = (
-                "Bring it with `jetbuild store.import`, or renew the lock with `jetbuild provision --update`."
+        if self.locked or stale or self.recovery.silent:
+            silent = ", ".join(sorted(self.recovery.silent))
+            raise Refused(
+                f"The store lacks the locked {', '.join(names)}."
+                + f" {silent} could not be asked." * bool(silent),
+                "Bring it with `jetbuild store.import`, or renew the lock with `provision --update`.",
             )
-            raise Refused(f"The store lacks the locked {', '.join(names)}.", fix)
         return None
 
     def _resolve(self, board: Board, found: Survey, mark: str, watcher: Watcher) -> bool:
         """Build and gather if it is this board's turn. False if another board did."""
         options = found.scene.options
-        rank = building.rank(board, self._building(found))
+        rank = building.rank(board, planning.plan_for(found.scene.facts, options, board=board))
         with self.turns.turn(
             board.name, frozenset([mark]), rank, self.ledger.renewed.__contains__, watcher
         ) as elected:

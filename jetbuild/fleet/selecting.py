@@ -30,13 +30,13 @@ def select(
     if not names and not (lab and whole_lab):
         return [Board(connect(None), flags, implied=True)]
     return [
-        _board(members[name].host, name, flags.over(members[name].options))
+        _board(members[name].host, name, flags.over(members[name].options), members[name].notes)
         if name in members
-        else _board(name, name, flags)
+        else _board(name, name, flags, [])
         for name in dict.fromkeys(names or members)
     ]
 
 
-def _board(host: str, name: str, options: Options) -> Board:
+def _board(host: str, name: str, options: Options, notes: list[str]) -> Board:
     begun = head_start.claim(host, name)
-    return Board(begun.transport if begun else connect(host, name), options, begun=begun)
+    return Board(begun.transport if begun else connect(host, name), options, begun=begun, notes=notes)

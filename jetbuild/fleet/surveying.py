@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from jetbuild.board.facts import Facts
-from jetbuild.config import catalog, features
 from jetbuild.config.lab import Member
 from jetbuild.config.lock import Lock, State
 from jetbuild.config.options import Options
 from jetbuild.config.recipe import Package
-from jetbuild.plan import choosing, conforming
+from jetbuild.plan import conforming, request
 from jetbuild.plan.targets import make_scene
 from jetbuild.steps.model import Scene
+from jetbuild.store import wheels
 
 
 @dataclass(frozen=True)
@@ -25,29 +25,33 @@ class Survey:
 
 def _scene(facts: Facts, options: Options) -> Scene:
     """Following the lock must work when the sources can no longer be had."""
-    main = catalog.load(options.profile or "")
-    lineages = [main, *(catalog.companion(main, name) for name in dict.fromkeys(options.companions))]
-    features.check_names(options, lineages)
-    return make_scene(facts, options, [Package(lineage, lineage.get("source")) for lineage in lineages])
+    packages = [Package(lineage, lineage.get("source")) for lineage in request.lineages(facts, options)]
+    return make_scene(facts, options, packages, wheels.find)
 
 
 def survey(facts: Facts, options: Options, member: Member, lock: Lock, renew: bool = False) -> Survey:
-    """The scene's options always name a profile: the lab file's, else the lock's, else the newest."""
-    if not options.profile:
-        locked = [
-            state.packages[0].profile for state in lock.states.values() if state.request == member.request
-        ]
-        for name in [] if renew else locked:
+    """Where the lab file names no profile, the lock's torch comes before the newest."""
+    if not options.profile and not renew and not _keeps_another_torch(facts, options):
+        firsts = (state.packages[0] for state in lock.states.values() if state.request == member.request)
+        for name in (package.profile for package in firsts if package.name == "torch"):
             found = survey(facts, options.model_copy(update={"profile": name}), member, lock)
             if found.state and found.state.packages[0].profile == name:
                 return found
-        newest = choosing.newest(facts, options, catalog.shipped("torch"))
-        options = options.model_copy(update={"profile": newest.name})
     scene = _scene(facts, options)
     platform = conforming.platform(scene)
     state = lock.state_for(member.request, platform)
+    if not state and "torch" in platform and platform["torch"] == scene.tools.python.torch_build:
+        # A state of format 1 knows the user's torch only by its version.
+        by_version = platform | {"torch": scene.tools.python.packages["torch"]}
+        state = None if renew else lock.state_for(member.request, by_version)
+        platform = by_version if state else platform
     if state and not renew and state.packages[0].features is None:
         # Its wheels have no features, and it is not outdated for that.
         known = [name for target in scene.targets for name in target.recipe.lineage.features]
-        scene = _scene(facts, options.over(Options(disable=known)))
+        scene = _scene(facts, options.over(Options(disable=known)) if options.profile else options)
     return Survey(scene, platform, state)
+
+
+def _keeps_another_torch(facts: Facts, options: Options) -> bool:
+    python = facts.pythons.get(options.python or "python3")
+    return request.keeps_torch(facts, options) and not (python and "torch" in python.receipts)

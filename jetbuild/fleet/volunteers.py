@@ -18,20 +18,21 @@ from jetbuild.plan.ordering import Plan
 class Volunteers:
     def __init__(self, lab: Lab | None, turns: Turns) -> None:
         self.lab, self.turns = lab, turns
-        self._able: set[str] = set()
+        self._able: dict[str, str] = {}  # each board's boot id
 
     def consider(self, facts: Facts) -> None:
         if {"distcc", "g++"} <= facts.debs.keys() and not (facts.job and facts.job.state == "running"):
-            self._able.add(facts.host)
+            self._able[facts.host] = facts.boot_id
 
     def added_to(self, plan: Plan) -> Plan:
         assert plan.scene is not None
-        idle = self._able & self.turns.waiting_for(plan.facts.host)
+        others = {name for name, boot_id in self._able.copy().items() if boot_id != plan.facts.boot_id}
+        idle = others & self.turns.waiting_for(plan.facts.host)
         options = plan.scene.options
         if plan.refusals or not plan.scene.builds or not idle or "helpers" in options.model_fields_set:
             return plan
         options = options.model_copy(update={"helpers": sorted(idle)})
-        return ordering.for_task(replace(plan.scene, options=options), "build")
+        return replace(ordering.for_task(replace(plan.scene, options=options), "build"), notes=plan.notes)
 
     @contextmanager
     def helping(self, board: Board, plan: Plan, watcher: Watcher) -> Iterator[None]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from jetbuild.job.answers import making_sense
 from jetbuild.plan import keys
-from jetbuild.steps import cmake, compiling, deps
+from jetbuild.steps import ccache, cmake, compiling, deps, mend
 from jetbuild.steps.model import Scene, Target, Upload
 from jetbuild.store import downloads, wheels
 
@@ -21,7 +21,8 @@ def collect(board: Board, scene: Scene) -> list[str]:
         if not stamp or not stamp.verified:
             continue
         if wheels.find(target.key):
-            wheels.note_checks(target.key, stamp)
+            if not stamp.skipped_checks:
+                wheels.note_checks(target.key, stamp.sha256)
             continue
         folder = scene.path("wheels", target.key)
         board.bring_home(folder, stamp.file, stamp.sha256)
@@ -51,8 +52,9 @@ def collect(board: Board, scene: Scene) -> list[str]:
 
 
 def _tool_names(scene: Scene, target: Target) -> list[str]:
-    version = cmake.pinned_version(scene, target) if target.origin != "store" else None
-    return [deps.python_folder_name(scene, target), *([f"cmake-{version}"] if version else [])]
+    version = cmake.pinned_version(scene, target)
+    for_compiling = [f"cmake-{version}"] * bool(version) + [ccache.FOLDER] * ccache.is_pinned(scene)
+    return [deps.python_folder_name(scene, target), *for_compiling * (target.origin != "store")]
 
 
 def _label(scene: Scene, tool: str) -> list[str]:
@@ -75,6 +77,11 @@ def _collect_tools(board: Board, scene: Scene, target: Target) -> dict[str, str]
 
 def kit(scene: Scene) -> list[Upload]:
     """The stored Python packages and tools that spare this board its downloads."""
-    tools = {tool for t in scene.targets if t.origin != "installed" for tool in _tool_names(scene, t)}
+    tools = {
+        tool
+        for t in scene.targets
+        if t.origin != "installed" or mend.damaged(scene)
+        for tool in _tool_names(scene, t)
+    }
     paths = {path for tool in tools for path in downloads.recall(_label(scene, tool))}
     return [Upload(path, scene.path("files", path.name), path.parent.name) for path in sorted(paths)]

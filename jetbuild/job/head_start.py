@@ -41,11 +41,11 @@ class Probe:
 _begun: dict[tuple[str, str], Probe] = {}
 
 
-def begin(flags: dict[str, Any], whole_lab: bool, cmake: bool = True) -> None:
+def begin(flags: dict[str, Any], whole_lab: bool, thorough: bool = True) -> None:
     with suppress(JetbuildError, AttributeError, TypeError, RuntimeError):  # the real reading will explain
         for (host, name), settings in _guess(flags, whole_lab).items():
             args = {key: flags.get(key) or settings.get(key) for key in ("python", "work_dir")}
-            _begun[host, name] = Probe(connect(host, name), args | {"cmake": cmake})
+            _begun[host, name] = Probe(connect(host, name), args | {"thorough": thorough})
     if _begun:
         prompts.allowed.clear()
         sys.setswitchinterval(SWITCH_SECONDS)

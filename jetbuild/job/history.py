@@ -9,6 +9,7 @@ from jetbuild.board.facts import Record
 from jetbuild.board.history import Compile, History, Sample
 from jetbuild.job.diagnosing import diagnosis
 from jetbuild.job.remote import Board
+from jetbuild.transport.limits import Bounded
 from jetbuild.ui.diagnosis import describe
 
 
@@ -26,7 +27,7 @@ def history(board: Board) -> History:
 
 def _rows[R: Record](board: Board, job: str, name: str, model: type[R]) -> list[R]:
     text, rows = BytesIO(), []
-    board.call("jobs.send", stdout=text, job=job, name=name)
+    board.call("jobs.send", stdout=Bounded(text), job=job, name=name)
     for line in text.getvalue().splitlines():
         with suppress(ValidationError):  # a power cut tears the last line
             rows.append(model.model_validate_json(line))

@@ -2,63 +2,62 @@
 
 import os
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from jetbuild.board.facts import Facts
-from jetbuild.config import catalog, features
+from jetbuild.config import catalog
 from jetbuild.config.options import Options
 from jetbuild.config.recipe import Package
 from jetbuild.errors import JetbuildError, Refused
-from jetbuild.job import collecting
-from jetbuild.plan import choosing, ordering, toolchain
+from jetbuild.job import checkup, collecting, tags
+from jetbuild.plan import choosing, ordering, request, toolchain
 from jetbuild.plan.ordering import Plan
 from jetbuild.plan.targets import make_scene
-from jetbuild.steps import compiling, install
+from jetbuild.steps import compiling, install, mend
 from jetbuild.steps.model import Scene, StoredWheel
 from jetbuild.store import files, sources, wheels
 
 if TYPE_CHECKING:  # planning for a stock board need not load the transport
     from jetbuild.job.remote import Board
 
+# Whether to run the installed packages' checks first, and whether the board may note that they passed.
+Look = Literal["trust", "check", "record"]
 
-def probe(board: Board, cmake: bool = True) -> Facts:
+
+def probe(board: Board, thorough: bool = True) -> Facts:
     """The profile is checked first, so that a typing mistake never waits for a board."""
     if board.options.profile:
         catalog.load(board.options.profile)
-    return board.probe(cmake)
+    return board.probe(thorough)
 
 
-def packages_for(facts: Facts, options: Options) -> list[Package]:
-    if options.profile:
-        main = catalog.load(options.profile)
-    else:
-        torches = catalog.shipped("torch")
-        python = toolchain.stock_tools(facts, options).python
-        main = choosing.newest(facts, options, torches)
-        if options.companions and "torch" in python.packages and not options.source:
-            # The torch that is there stays, whoever built it, unless its features are to change.
-            main = choosing.matching(python.packages["torch"], torches) or torches[-1]
-            key = make_scene(facts, options, [sources.package(main)]).targets[0].key
-            is_ours = "torch" in python.receipts and python.receipts["torch"].key == key
-            if not is_ours and not options.features:
-                return [sources.package(catalog.companion(main, name)) for name in options.companions]
-    companions = [catalog.companion(main, name) for name in dict.fromkeys(options.companions)]
-    features.check_names(options, [main, *companions])
-    return [sources.package(main, options.source), *map(sources.package, companions)]
+def packages_for(facts: Facts, options: Options, board: Board | None = None) -> list[Package]:
+    main, *companions = request.lineages(facts, options)
+    packages = [sources.package(main, options.source), *map(sources.package, companions)]
+    return [tags.resolved(package, board) for package in packages]
 
 
-def keys_for(facts: Facts, options: Options) -> list[str]:
-    return [target.key for target in make_scene(facts, options, packages_for(facts, options)).targets]
+def scene_for(
+    facts: Facts,
+    options: Options,
+    must_build: bool = False,
+    keep_wheels: bool = False,
+    board: Board | None = None,
+    look: Look = "trust",
+) -> Scene:
+    packages = packages_for(facts, options, board)
 
+    def make() -> Scene:
+        return make_scene(facts, options, packages, wheels.find, must_build, keep_wheels)
 
-def scene_for(facts: Facts, options: Options, must_build: bool, keep_wheels: bool) -> Scene:
-    make = partial(
-        make_scene, facts, options, packages_for(facts, options), wheels.find, must_build, keep_wheels
-    )
     scene = make()
+    if board and look != "trust":
+        facts = checkup.examined(board, scene, record=look == "record").facts
+        scene = make()
     # Hashing a wheel takes a second, so it is done only for those about to be sent.
-    if [target for target in scene.targets if target.origin == "store" and not _is_sound(target.stored)]:
+    leaving = [target.stored for target in scene.targets if target.origin == "store"]
+    leaving += [scene.spares[each.key] for each in mend.damaged(scene).values() if each.key in scene.spares]
+    if [stored for stored in leaving if not _is_sound(stored)]:
         scene = make()
     targets = [
         replace(t, peaks=catalog.peaks(t.recipe.lineage) | wheels.peaks(compiling.peaks_name(t)))
@@ -73,15 +72,25 @@ def _is_sound(stored: StoredWheel | None) -> bool:
     return bool(stored and files.find(stored.stamp.sha256, stored.stamp.file))
 
 
-def plan_for(facts: Facts, options: Options, task: str = "build", keep_wheels: bool = False) -> Plan:
-    return with_advice(ordering.for_task(scene_for(facts, options, task != "build", keep_wheels), task))
+def plan_for(
+    facts: Facts,
+    options: Options,
+    task: str = "build",
+    keep_wheels: bool = False,
+    board: Board | None = None,
+    look: Look = "trust",
+) -> Plan:
+    scene = scene_for(facts, options, task != "build", keep_wheels, board, look)
+    plan = with_advice(ordering.for_task(scene, task))
+    return replace(plan, notes=[*(board.notes if board else []), *plan.notes])
 
 
-def plan_alone(facts: Facts, options: Options, task: str) -> Plan:
+def plan_alone(facts: Facts, board: Board, task: str) -> Plan:
+    options = board.options
     if task == "verify":
         return verification(facts, options)
     if task in ("deps", "cmake", "patch"):
-        return plan_for(facts, options, task)
+        return plan_for(facts, options, task, board=board)
     return ordering.for_board(facts, options, task)
 
 
@@ -106,10 +115,11 @@ def with_advice(plan: Plan) -> Plan:
 
 
 def verification(facts: Facts, options: Options) -> Plan:
-    """Without a profile: all that jetbuild installed, and any other torch by the profile of its version."""
+    """All that jetbuild installed, what a profile names, and any other torch by its version's profile."""
     if options.profile or options.companions:
         scene = make_scene(facts, options, packages_for(facts, options))
         python, tasks = scene.tools.python, [install.checks(scene, target.recipe) for target in scene.targets]
+        tasks += [receipt.task for receipt in mend.others(scene).values()]
     else:
         python = toolchain.stock_tools(facts, options).python
         tasks = [receipt.task for receipt in python.receipts.values()]
@@ -125,7 +135,7 @@ def verification(facts: Facts, options: Options) -> Plan:
             f"There is no torch in {python.path} to verify.",
             "Run `jetbuild build`, or choose another --python.",
         )
-    steps = (install.verify_task(python.path, install.with_skips(task, options)) for task in tasks)
+    steps = (install.verify_task(python, options, install.with_skips(task, options)) for task in tasks)
     return ordering.single(facts, "verify", *steps)
 
 

@@ -19,8 +19,10 @@ from jetbuild.job.head_start import Probe
 from jetbuild.steps.model import Upload
 from jetbuild.store import files
 from jetbuild.transport import Transport
+from jetbuild.transport.limits import Bounded
 
 MAX_LINE_BYTES = 1 << 20
+MAX_FILE_BYTES = 8 << 30
 NO_LINK = (Unreachable, NotAuthorised)
 
 
@@ -42,11 +44,17 @@ class Damaged(JetbuildError):
 
 class Board:
     def __init__(
-        self, transport: Transport, options: Options, implied: bool = False, begun: Probe | None = None
+        self,
+        transport: Transport,
+        options: Options,
+        implied: bool = False,
+        begun: Probe | None = None,
+        notes: Sequence[str] = (),
     ) -> None:
         """`implied` says that no host was named, so that this is simply the present machine."""
         self.transport, self.options, self.implied = transport, options, implied
         self.name = transport.name
+        self.notes = notes  # on its settings in the lab file
         self._begun = begun
 
     def command(self, words: str) -> str:
@@ -67,9 +75,9 @@ class Board:
         """Run one of the agent's functions. The files in `payload` follow on its standard input."""
         return calls.call(self.transport, function, args, sudo, stdout, payload)
 
-    def probe(self, cmake: bool = True) -> Facts:
-        """CMake is slow to start, so it is left out where no build will be planned."""
-        wanted = {"python": self.options.python, "work_dir": self.options.work_dir, "cmake": cmake}
+    def probe(self, thorough: bool = True) -> Facts:
+        """Where nothing will be planned, a probe need not be `thorough`."""
+        wanted = {"python": self.options.python, "work_dir": self.options.work_dir, "thorough": thorough}
         probe, self._begun = self._begun, None
         # Whatever it asked, a board that could not be reached is not tried twice.
         if not probe or (probe.args != wanted and not isinstance(probe.report.exception(), NO_LINK)):
@@ -104,7 +112,7 @@ class Board:
         with making_sense():
             return seen[0]
 
-    def upload(self, uploads: Sequence[Upload]) -> None:
+    def upload(self, uploads: Sequence[Upload], work: str) -> None:
         """Send those of the files that the board lacks. It checks each against its hash."""
         by_destination = {upload.destination: upload for upload in uploads}
         if not by_destination:
@@ -116,13 +124,15 @@ class Board:
             needed = [upload for path, upload in by_destination.items() if path in lacking]
         if needed:
             sizes = [(upload.destination, upload.file.stat().st_size, upload.sha256) for upload in needed]
-            self.call("transfer.receive", payload=[upload.file for upload in needed], uploads=sizes)
+            self.call(
+                "transfer.receive", payload=[upload.file for upload in needed], uploads=sizes, work=work
+            )
 
     def read(self, path: str, into: BinaryIO) -> None:
-        self.call("transfer.send", stdout=into, path=path)
+        self.call("transfer.send", stdout=Bounded(into, MAX_FILE_BYTES), path=path)
 
-    def bring_home(self, folder: str, name: str, sha256: str) -> Path:
-        """Put one of the board's files in the store, unless it is there."""
+    def bring_home(self, folder: str, name: str, sha256: str, tidy: bool = True) -> Path:
+        """Put one of the board's files in the store, unless it is there. `tidy` removes a damaged one."""
         if found := files.find(sha256, name):
             return found
         path = f"{folder}/{name}"
@@ -131,7 +141,11 @@ class Board:
                 self.read(path, file)
                 return files.keep(file, name, sha256)
         except JetbuildError as error:
-            if isinstance(error, NO_LINK) or not self.call("transfer.lacking", hashes={path: sha256}):
+            if (
+                isinstance(error, NO_LINK)
+                or not tidy
+                or not self.call("transfer.lacking", hashes={path: sha256})
+            ):
                 raise
             # Left there, it would fail every later build.
             self.call("files.remove", path=path)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any, Protocol
 
-from jetbuild.board.facts import JobStatus
+from jetbuild.board.facts import JobStatus, OthersJob
 from jetbuild.errors import JetbuildError, Refused
 from jetbuild.job.answers import making_sense
 from jetbuild.job.remote import Board
@@ -48,6 +48,13 @@ def busy(job: JobStatus | None, board: Board) -> Refused:
     )
 
 
+def others(job: OthersJob) -> Refused:
+    return Refused(
+        f"Another user's job is running on this board: {job.user}'s {job.title}.",
+        f"Wait for it, or log in as {job.user} to cancel it.",
+    )
+
+
 def running_job(plan: Plan) -> JobStatus | None:
     job = plan.facts.job
     return job if job and job.state == "running" else None
@@ -63,6 +70,8 @@ def run(
 ) -> JobStatus | None:
     """Start the job, or attach to it if it runs already. Gives its last status, or None when detached."""
     job = running_job(plan)
+    if plan.facts.others_job:
+        raise others(plan.facts.others_job)
     number = None if job else _start(board, plan, watcher, env or {})
     if number is None:
         job = job or board.job()
@@ -84,7 +93,7 @@ def _start(board: Board, plan: Plan, watcher: Watcher, env: dict[str, str]) -> s
     plan.check()
     for note in plan.notes:
         watcher.say(note)
-    board.upload([upload for step in plan.steps for upload in step.uploads])
+    board.upload([upload for step in plan.steps for upload in step.uploads], plan.facts.work.path)
     spec = spec_of(plan, board.options.force, env)
     with making_sense():
         number = board.call("launch.start", sudo=spec["root"], spec=spec)["job"]
@@ -93,6 +102,7 @@ def _start(board: Board, plan: Plan, watcher: Watcher, env: dict[str, str]) -> s
 
 def spec_of(plan: Plan, force: bool, env: dict[str, str]) -> dict[str, Any]:
     """All that the agent needs to run the plan."""
+    base = plan.facts.user_base
     return {
         "key": plan.key,
         "title": plan.title,
@@ -103,7 +113,7 @@ def spec_of(plan: Plan, force: bool, env: dict[str, str]) -> dict[str, Any]:
         # Only a job about packages is paused: the others are short, or make room.
         "work": plan.scene and plan.facts.work.path,
         "force": force,
-        "env": plan.facts.network_settings | env,
+        "env": plan.facts.network_settings | env | ({"PYTHONUSERBASE": base} if base else {}),
         "steps": [
             {"name": step.name, "title": step.title, "actions": list(map(asdict, step.actions))}
             for step in plan.steps

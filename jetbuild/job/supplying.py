@@ -38,9 +38,9 @@ def run(
         with ExitStack() as stack:
             # A dead connection may still hold the port, and the job is probably past its downloads.
             with suppress(JetbuildError):
-                stack.enter_context(relaying(board, attaching))
+                stack.enter_context(relaying(board, attaching, watcher.say))
             return running.run(board, plan, watcher, patience=patience)
-    with relaying(board, attaching) as env:
+    with relaying(board, attaching, watcher.say) as env:
         return running.run(board, overlapped(_with_sources(plan)), watcher, env, patience=patience)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from jetbuild.job.answers import making_sense
 from jetbuild.job.remote import Board
-from jetbuild.job.running import PATIENCE_SECONDS
+from jetbuild.job.running import PATIENCE_SECONDS, others
 from jetbuild.transport.retry import retrying
 from jetbuild.ui.output import write
 
@@ -37,6 +37,8 @@ def print_log(board: Board, follow: bool) -> None:
 def cancel(board: Board, dry: bool) -> str:
     job = board.job()
     if not job or job.state != "running":
+        if theirs := board.probe(thorough=False).others_job:
+            raise others(theirs)
         return "no job is running"
     if dry:
         return f"would cancel {job.title}"

@@ -6,6 +6,7 @@ from jetbuild.board.facts import Facts
 from jetbuild.config.catalog import Lineage
 from jetbuild.config.options import Options
 from jetbuild.config.recipe import Package
+from jetbuild.errors import BadInput
 from jetbuild.plan import rules
 from jetbuild.plan.targets import make_scene
 from jetbuild.steps.model import Scene
@@ -17,7 +18,10 @@ def _scene(facts: Facts, options: Options, lineage: Lineage) -> Scene:
 
 def verdict(facts: Facts, options: Options, lineage: Lineage) -> tuple[list[rules.Refusal], bool]:
     """Why the profile does not suit the board, and whether it would bring its own Python or compiler."""
-    scene = _scene(facts, options, lineage)
+    try:
+        scene = _scene(facts, options, lineage)
+    except BadInput as error:
+        return [rules.Refusal(error.cause, error.fix)], False
     return list(rules.incompatibilities(scene.targets[0].recipe)), scene.tools.from_toolchain
 
 
@@ -25,7 +29,12 @@ def newest(facts: Facts, options: Options, torches: list[Lineage]) -> Lineage:
     """The newest that suits the board as it is, else the one with the least against it."""
     against: list[tuple[tuple[bool, int, bool], Lineage]] = []
     for lineage in reversed(torches):
-        scene = _scene(facts, options, lineage)
+        try:
+            scene = _scene(facts, options, lineage)
+        except BadInput:  # --python is not there, but another torch's toolchain may bring it
+            if lineage is torches[0] and not against:
+                raise
+            continue
         recipe = scene.targets[0].recipe
         # One that somebody has seen work beats a newer one that only ought to.
         is_doubtful = bool(recipe.doubts) or lineage.summary()["evidence"] == "none"

@@ -3,17 +3,18 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
-from packaging.version import InvalidVersion, Version
+from packaging.requirements import Requirement
 
 from jetbuild.board.facts import WheelStamp
 from jetbuild.config.lock import LockedDeb, LockedPackage, State
-from jetbuild.config.recipe import resolve
-from jetbuild.plan import ordering, rules
+from jetbuild.config.recipe import Recipe, resolve, within
+from jetbuild.errors import Refused
+from jetbuild.plan import keys, ordering, rules
 from jetbuild.plan.ordering import Plan
-from jetbuild.steps import cudnn_env, install
-from jetbuild.steps.model import Action, Scene, Step, StoredWheel, Target, Upload
+from jetbuild.steps import cudnn_env, mend, requirements
+from jetbuild.steps.model import Action, Scene, Step, StoredWheel, Target, Upload, digest
+from jetbuild.steps.requirements import Needs
 
 Locate = Callable[[str, str], Path]
 _PLATFORM = ("os", "arch", "python", "compiler", "cuda", "cudnn", "gpu")
@@ -26,31 +27,53 @@ def platform(scene: Scene) -> dict[str, str]:
     return found | ({"torch": main.inputs["torch"]} if main.inputs["torch"] else {})
 
 
-def _same_version(one: str | None, other: str) -> bool:
-    try:
-        return Version(one or "") == Version(other)
-    except InvalidVersion:
-        return False
+def demands(recipe: Recipe) -> str:
+    """A digest of what a profile asks of a board beside the wheel."""
+    runtime = [sorted(map(str, recipe.pip_runtime.values())), sorted(set(recipe.apt_runtime))]
+    return digest([runtime, recipe.checks, recipe.lineage.get("module")])
+
+
+def is_current(scene: Scene, state: State) -> bool:
+    """Whether the profiles and sources would give this very state."""
+    targets: list[Target] = []
+    for target, package in zip(scene.targets, state.packages, strict=False):
+        # A companion belongs to the locked torch, whose key may be of format 1.
+        if target.inputs["torch"] and targets and targets[0].recipe.distribution == "torch":
+            inputs = target.inputs | {"torch": state.packages[0].key}
+            target = replace(target, key=digest(inputs), inputs=inputs)
+        has_key = any(each.key == package.key for each in (target, *keys.of_format_1(scene, target)))
+        if not has_key or package.demands not in (None, demands(target.recipe)):
+            return False
+        targets.append(target)
+    return len(scene.targets) == len(state.packages)
 
 
 def _wrong_debs(scene: Scene, state: State) -> dict[str, LockedDeb]:
-    have = scene.facts.debs
+    """A profile names no versions, so any that the user installed will do."""
+    facts = scene.facts
     return {
         name: deb
         for name, deb in state.apt.items()
-        if name not in have or (deb.exact and have[name] != deb.version)
+        if name not in facts.debs
+        or (deb.exact and facts.is_own_deb(name) and facts.debs[name] != deb.version)
     }
 
 
-def _wrong_requirements(scene: Scene, state: State) -> list[str]:
-    have = scene.tools.python.packages
-    return [name for name, wheel in state.python.items() if not _same_version(have.get(name), wheel.version)]
+def _needs(scene: Scene, state: State) -> Needs:
+    """Ours must have the locked version, and the user's must meet the profile as the locked one does."""
+    locked = {name: wheel.version for name, wheel in state.python.items()}
+    asked = [
+        each for target in scene.targets for each in target.recipe.pip_runtime.items() if each[0] in locked
+    ]
+    roots = [each if within(locked[name], each.specifier) else Requirement(name) for name, each in asked]
+    roots = [Requirement(f"{each.name}{each.specifier}") for each in roots]
+    return requirements.needs(scene, [*roots, *map(Requirement, locked)], locked)
 
 
 def _is_installed(scene: Scene, package: LockedPackage) -> bool:
     receipt = scene.tools.python.receipts.get(package.name)
-    method = next((t.method for t in scene.targets if t.recipe.distribution == package.name), "wheel")
-    return bool(receipt and receipt.sha256 == package.sha256 and receipt.satisfies(method, scene.options))
+    system_wide = any(t.method == "system" for t in scene.targets if t.recipe.distribution == package.name)
+    return bool(receipt and (receipt.sha256, receipt.system_wide) == (package.sha256, system_wide))
 
 
 def _environment(scene: Scene, state: State) -> Step | None:
@@ -61,21 +84,40 @@ def drift(scene: Scene, state: State) -> list[str]:
     def differs(name: str, have: str | None, locked: str) -> str:
         return f"{name} is {have}, not {locked}" if have else f"{name} is missing"
 
-    python = scene.tools.python.packages
+    python, checkup = scene.tools.python, scene.facts.checkup
     found = [
-        f"{p.name} is not the locked wheel" if p.name in python else f"{p.name} is missing"
+        f"{p.name} is not the locked wheel" if p.name in python.packages else f"{p.name} is missing"
         for p in state.packages
         if not _is_installed(scene, p)
     ]
+    found += mend.findings(scene)
     found += [
-        differs(name, python.get(name), state.python[name].version)
-        for name in _wrong_requirements(scene, state)
+        f"{name} is damaged"
+        for name, each in python.receipts.items()
+        if not each.intact and name not in checkup.changed
+    ]
+    found += [
+        differs(name, python.packages.get(name), state.python[name].version)
+        for name in _needs(scene, state).wanted
+        if name in state.python and name not in checkup.changed
     ]
     found += [
         differs(name, scene.facts.debs.get(name), deb.version)
         for name, deb in _wrong_debs(scene, state).items()
     ]
-    return found + ["~/.profile lacks the CUDA settings"] * bool(_environment(scene, state))
+    return found + ["the login files lack the CUDA settings"] * bool(_environment(scene, state))
+
+
+def as_locked(scene: Scene, state: State, locate: Locate) -> Scene:
+    """The scene with the lock's wheels in place of those that the profiles would now give."""
+    if [target.recipe.distribution for target in scene.targets] != [
+        package.name for package in state.packages
+    ]:
+        raise Refused(
+            "The profiles now name other packages than the lock.", "Run `jetbuild provision --update`."
+        )
+    targets = [_locked(scene, *pair, locate) for pair in zip(scene.targets, state.packages, strict=True)]
+    return replace(scene, targets=targets)
 
 
 def plan(scene: Scene, state: State, locate: Locate) -> Plan:
@@ -84,48 +126,39 @@ def plan(scene: Scene, state: State, locate: Locate) -> Plan:
     def upload(sha256: str, name: str) -> Upload:
         return Upload(locate(sha256, name), scene.path("files", name), sha256)
 
-    needs_python = bool(_wrong_requirements(scene, state))
-    wheels = [state.pip, *(state.python.values() if needs_python else [])]
-    targets = [
-        _locked(scene, t, p, locate, reinstall=needs_python and t is scene.targets[0])
-        for t, p in zip(scene.targets, state.packages, strict=True)
-    ]
+    scene, needs = as_locked(scene, state, locate), _needs(scene, state)
+    main, *companions = scene.targets
+    wheels = [state.pip, *(state.python.values() if needs.wanted else [])]
+    targets = [replace(main, origin="store") if needs.wanted else main, *companions]
     scene = replace(scene, targets=targets, kit=[upload(wheel.sha256, wheel.file) for wheel in wheels])
-    steps = [_debs(_wrong_debs(scene, state), upload), _environment(scene, state)]
-    for target in targets:
-        if target.origin == "store":
-            pins = [
-                f"{name}=={wheel.version}"
-                for name, wheel in state.python.items()
-                if needs_python and target is targets[0]
-            ]
-            steps += [
-                install.step(scene, target, pins, state.pip.model_dump()),
-                install.verify(scene, target),
-            ]
-        elif steps[0] or needs_python:
-            steps.append(install.verify_task(scene.tools.python.path, install.checks(scene, target.recipe)))
+    each = {
+        t.key: needs if t is targets[0] else Needs({}, {}, []) for t in targets if t.origin != "installed"
+    }
     # Nothing is downloaded, so a wrong clock does no harm; and the lock has settled compatibility.
-    return ordering.finish(
-        scene,
-        "provision",
-        steps,
-        [],
-        list(
-            rules.board_problems(replace(scene, options=scene.options.model_copy(update={"set_clock": True})))
-        ),
-    )
+    timeless = replace(scene, options=scene.options.model_copy(update={"set_clock": True}))
+    debs = _wrong_debs(scene, state)
+    refusals = [*rules.board_problems(timeless)] + [
+        rules.Refusal(
+            f"The lock has {name} {debs[name].version}, and apt holds it at {scene.facts.debs[name]}.",
+            f"Release it with `sudo apt-mark unhold {name}`, or renew the lock from this board.",
+        )
+        for name in scene.facts.held_debs
+        if name in debs
+    ]
+    first = [_debs(debs, upload), _environment(scene, state)]
+    return ordering.with_installs(scene, "provision", first, each, [], refusals, state.pip.model_dump())
 
 
-def _locked(scene: Scene, target: Target, package: LockedPackage, locate: Locate, reinstall: bool) -> Target:
+def _locked(scene: Scene, target: Target, package: LockedPackage, locate: Locate) -> Target:
     stamp = WheelStamp(file=package.file, sha256=package.sha256, compiler=package.compiler)
     stored = StoredWheel(locate(package.sha256, package.file), stamp)
-    is_done = _is_installed(scene, package) and not reinstall
-    # The checks are those of the features that this wheel has, whatever the profile has come to want.
+    # The checks are those of the features and version that this wheel has, whatever the profile now wants.
     built = {name: name in (package.features or []) for name in target.recipe.lineage.features}
-    recipe = resolve(target.recipe.package, target.recipe.platform, built)
-    origin: Literal["installed", "store"] = "installed" if is_done else "store"
-    return replace(target, recipe=recipe, key=package.key, stored=stored, origin=origin)
+    recipe = resolve(replace(target.recipe.package, overridden=True), target.recipe.platform, built)
+    is_done = _is_installed(scene, package) and not scene.is_damaged(package.name)
+    return replace(
+        target, recipe=recipe, key=package.key, stored=stored, origin="installed" if is_done else "store"
+    )
 
 
 def _debs(debs: dict[str, LockedDeb], upload: Callable[[str, str], Upload]) -> Step | None:

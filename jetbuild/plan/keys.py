@@ -1,13 +1,18 @@
 """A wheel's key: all that affects the binary, and nothing else."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from jetbuild.board.facts import Facts
 from jetbuild.board.jetpacks import SYSTEMS
-from jetbuild.config.recipe import Recipe
+from jetbuild.config.recipe import Recipe, resolve
 from jetbuild.config.versions import minor
 from jetbuild.steps import compiling, source
-from jetbuild.steps.model import Tools
+from jetbuild.steps.model import Scene, Target, Tools, digest
+
+# Wheels of format 1 were built in trees that other builds had used.
+FORMAT = 2
 
 
 def _minor(version: str | None) -> str | None:
@@ -30,6 +35,7 @@ def inputs(
     """`torch` identifies the very torch that a companion is compiled against."""
     platform, lineage = recipe.platform, recipe.lineage
     return {
+        "format": FORMAT,
         "package": recipe.distribution,
         "version": lineage.version,
         "source": source.identity(recipe),
@@ -50,6 +56,24 @@ def inputs(
         "gpu": platform.gpu,
         "torch": torch if lineage.get("builds_against_torch") else None,
     }
+
+
+def of_format_1(scene: Scene, target: Target) -> Iterator[Target]:
+    """The request under its keys of format 1: with its features, and from before there were any."""
+    package, python = replace(target.recipe.package, tag_commit=None), scene.tools.python
+    torch = target.inputs["torch"]
+    torch = python.packages.get("torch") if torch == python.torch_build else torch
+    for chosen in ({}, dict.fromkeys(package.lineage.features, False))[: 1 + bool(package.lineage.features)]:
+        recipe = resolve(package, target.recipe.platform, chosen | scene.options.features)
+        found = inputs(
+            scene.facts,
+            scene.tools,
+            replace(recipe, pypi=recipe.unpinned),
+            target.method == "setup-py",
+            torch,
+        )
+        del found["format"]
+        yield replace(target, recipe=recipe, key=digest(found), inputs=found)
 
 
 def kind(inputs: dict[str, Any]) -> str:

@@ -7,10 +7,22 @@ from jetbuild.board.facts import Facts
 from jetbuild.config.options import Options
 from jetbuild.config.recipe import Recipe
 from jetbuild.errors import Refused
-from jetbuild.plan import rules
+from jetbuild.plan import replacements, rules
 from jetbuild.plan.rules import Refusal
-from jetbuild.steps import clocks, cmake, compiling, cudnn_env, deps, install, source, swap
+from jetbuild.steps import (
+    clocks,
+    cmake,
+    compiling,
+    cudnn_env,
+    deps,
+    install,
+    mend,
+    requirements,
+    source,
+    swap,
+)
 from jetbuild.steps.model import Scene, Step, digest
+from jetbuild.steps.requirements import Needs
 
 
 @dataclass(frozen=True)
@@ -89,8 +101,44 @@ def for_task(scene: Scene, task: str) -> Plan:
     recipes = [target.recipe for target in scene.targets]
     notes = [note for recipe in recipes for note in (*recipe.doubts, *_lacks(recipe), *recipe.notes)]
     notes = list(dict.fromkeys(notes))
-    steps = _build(scene, notes) if task == "build" else _alone(scene, task)
-    return finish(scene, task, steps, notes, _refusals(scene))
+    notes += [
+        f"The earlier wheel of {target.recipe.title} is of format 1, "
+        "which may hold stale objects, so it is built anew."
+        for target in scene.builds
+        if target.supersedes
+    ]
+    if task != "build":
+        return finish(scene, task, _alone(scene, task), notes, _refusals(scene))
+    coming = [target for target in scene.targets if target.origin != "installed"]
+    needs = {t.key: requirements.needs(scene, t.recipe.pip_runtime.values()) for t in coming}
+    return with_installs(scene, task, _preparations(scene, needs, notes), needs, notes, _refusals(scene))
+
+
+def with_installs(
+    scene: Scene,
+    task: str,
+    first: list[Step | None],
+    needs: dict[str, Needs],
+    notes: list[str],
+    refusals: list[Refusal],
+    pip: dict[str, str] | None = None,
+) -> Plan:
+    """How `build` and `provision` both go on. `needs` has the key of each wheel that is to be installed."""
+    steps = [mend.debs(scene), *first]
+    changes_anything = bool(needs) or any(step and step.name == "deps" for step in steps)
+    for target in scene.targets:
+        if target.origin == "build":
+            steps.append(compiling.step(scene, target, swapless=bool(_swap_obstacle(scene))))
+        if target.origin != "installed":
+            steps += install.steps(scene, target, needs[target.key], pip)
+        elif changes_anything or target.recipe.distribution in scene.facts.checkup.hidden:
+            steps.append(install.verify(scene, install.checks(scene, target.recipe)))
+    steps += mend.steps(scene, changes_anything)
+    notes += [f"Found: {finding.rstrip('.')}." for finding in mend.findings(scene)]
+    notes += replacements.notes(scene, list(needs.values()))
+    refusals += replacements.refusals(scene, list(needs.values()))
+    refusals += dict.fromkeys(Refusal(each.cause, each.fix) for each in scene.facts.checkup.obstacles)
+    return finish(scene, task, steps, notes, refusals)
 
 
 def _lacks(recipe: Recipe) -> list[str]:
@@ -134,7 +182,7 @@ def _sources(scene: Scene) -> list[Step | None]:
 
 def _alone(scene: Scene, task: str) -> list[Step | None]:
     if task == "deps":
-        return [deps.step(scene)]
+        return [deps.step(scene, [])]
     wanted = [step for step in ([cmake.step(scene)] if task == "cmake" else _sources(scene)) if step]
     if task == "cmake":
         tools = ["cmake"] * cmake.from_apt(scene) + ["python3-pip", "ca-certificates"] * bool(wanted)
@@ -147,29 +195,33 @@ def _alone(scene: Scene, task: str) -> list[Step | None]:
     ]
 
 
-def _build(scene: Scene, notes: list[str]) -> list[Step | None]:
-    facts, options, disk_mb = scene.facts, scene.options, rules.disk_needed_mb(scene)
-    wants_swap = options.swap and any(target.recipe.lineage.get("swap") for target in scene.builds)
-    no_swap = swap.obstacle(facts, options.swap_mb, disk_mb) if wants_swap else None
-    if no_swap:
+def _wants_swap(scene: Scene) -> bool:
+    return scene.options.swap and any(target.recipe.lineage.get("swap") for target in scene.builds)
+
+
+def _swap_obstacle(scene: Scene) -> str | None:
+    if not _wants_swap(scene):
+        return None
+    return swap.obstacle(scene.facts, scene.options.swap_mb, rules.disk_needed_mb(scene))
+
+
+def _preparations(scene: Scene, needs: dict[str, Needs], notes: list[str]) -> list[Step | None]:
+    facts, options = scene.facts, scene.options
+    if no_swap := _swap_obstacle(scene):
         notes.append(f"{no_swap} The build goes on with fewer jobs.")
-    steps = [
+    with_cuda = any(target.recipe.platform.with_cuda for target in scene.targets)
+    if with_cuda and not facts.login_files:
+        notes.append("Your login files are read-only, so your shells are not told where CUDA is.")
+    return [
         clocks.restore(everything=False)
         if any(not change.keep for change in facts.changes.values())
         else None,
         # First, since it speeds up the rest, and root copies the script before any download can run.
         clocks.step(facts, options.power_mode) if scene.builds and options.clocks else None,
-        deps.step(scene),
+        deps.step(scene, [needs[target.key] for target in scene.builds]),
         cmake.step(scene),
-        cudnn_env.step(facts) if any(target.recipe.platform.with_cuda for target in scene.targets) else None,
+        cudnn_env.step(facts) if with_cuda else None,
         compiling.gpu_check(scene),
         *_sources(scene),
-        swap.step(facts, options.swap_mb, disk_mb) if wants_swap else None,
+        swap.step(facts, options.swap_mb, rules.disk_needed_mb(scene)) if _wants_swap(scene) else None,
     ]
-    for target in scene.targets:
-        if target.origin == "build":
-            steps.append(compiling.step(scene, target, swapless=bool(no_swap)))
-        if target.origin != "installed":
-            requirements = install.missing_requirements(scene, target)
-            steps += [install.step(scene, target, requirements), install.verify(scene, target)]
-    return steps

@@ -1,14 +1,15 @@
 """Resolve each package for the board, and decide where its wheel comes from."""
 
 from collections.abc import Callable
-from typing import Literal
+from dataclasses import replace
 
 from jetbuild.board.facts import Facts
 from jetbuild.config.options import Options
 from jetbuild.config.profile import InstallMethod
-from jetbuild.config.recipe import Package, resolve, within
+from jetbuild.config.recipe import Package, resolve
 from jetbuild.plan import keys, toolchain
-from jetbuild.steps.model import Scene, StoredWheel, Target, digest
+from jetbuild.steps import requirements
+from jetbuild.steps.model import Origin, Scene, StoredWheel, Target, digest
 
 FindWheel = Callable[[str], StoredWheel | None]
 
@@ -24,38 +25,54 @@ def make_scene(
     """With `keep_wheels`, an install whose wheel is lost does not count."""
     tools = toolchain.choose_tools(facts, options, packages[0])
     python = tools.python
-    torch_version = python.packages.get("torch")
-    torch_receipt = python.receipts.get("torch")
-    torch_identity = torch_receipt.key if torch_receipt else torch_version
+    spares = {receipt.key: found for receipt in python.receipts.values() if (found := find(receipt.key))}
+    scene = Scene(facts, options, tools, [], spares=spares)
+    torch_version, torch_receipt = python.packages.get("torch"), python.receipts.get("torch")
+    torch = torch_receipt.key if torch_receipt else python.torch_build or torch_version
     torch_has_cuda = not torch_receipt or bool(torch_receipt.task.get("env"))
-    targets = []
     for package in packages:
         lineage = package.lineage
         cuda_allowed = torch_has_cuda or not lineage.get("builds_against_torch")
         platform = toolchain.platform(facts, options, tools, lineage, torch_version, cuda_allowed)
         recipe = resolve(package, platform, options.features)
         method = _method(options, package, python.own_environment, is_main=package is packages[0])
-        inputs = keys.inputs(facts, tools, recipe, method == "setup-py", torch_identity)
-        key = digest(inputs)
-        receipt, on_board, stored = (
-            python.receipts.get(recipe.distribution),
-            facts.work.wheels.get(key),
-            find(key),
-        )
-        is_complete = all(within(python.packages.get(n), r.specifier) for n, r in recipe.pip_runtime.items())
-        origin: Literal["installed", "board", "store", "build"]
-        if must_build or (keep_wheels and not stored and not (on_board and on_board.verified)):
-            origin = "build"
-        elif receipt and receipt.key == key and receipt.satisfies(method, options) and is_complete:
-            origin = "installed"
-        elif stored:
-            origin = "store"
-        else:
-            origin = "board" if on_board and on_board.verified else "build"
-        targets.append(Target(recipe, method, key, inputs, origin, stored))
+        inputs = keys.inputs(facts, tools, recipe, method == "setup-py", torch)
+        target = Target(recipe, method, digest(inputs), inputs, "build", find(digest(inputs)))
+        if not must_build:
+            target = _placed(scene, target, find, keep_wheels)
+        scene.targets.append(target)
         if lineage.package == "torch":
-            torch_version, torch_identity, torch_has_cuda = lineage.version, key, recipe.platform.with_cuda
-    return Scene(facts, options, tools, targets)
+            torch_version, torch, torch_has_cuda = lineage.version, target.key, recipe.platform.with_cuda
+    return scene
+
+
+def _placed(scene: Scene, target: Target, find: FindWheel, keep_wheels: bool) -> Target:
+    """A wheel of format 1 may hold stale objects, so it serves only the board that has it installed."""
+    receipt, work = scene.tools.python.receipts.get(target.recipe.distribution), scene.facts.work
+    if not receipt or receipt.key != target.key:
+        for earlier in keys.of_format_1(scene, target):
+            earlier = replace(earlier, stored=find(earlier.key))
+            if receipt and receipt.key == earlier.key:
+                if (origin := _origin(scene, earlier, keep_wheels)) != "build":
+                    return replace(earlier, origin=origin)
+            elif earlier.stored or earlier.key in work.wheels:
+                target = replace(target, supersedes=earlier.key)
+    return replace(target, origin=_origin(scene, target, keep_wheels))
+
+
+def _origin(scene: Scene, target: Target, keep_wheels: bool) -> Origin:
+    python, name = scene.tools.python, target.recipe.distribution
+    receipt, on_board = python.receipts.get(name), scene.facts.work.wheels.get(target.key)
+    is_on_board = bool(on_board and on_board.verified)
+    if keep_wheels and not target.stored and not is_on_board:
+        return "build"
+    if receipt and (receipt.key, receipt.system_wide) == (target.key, target.method == "system"):
+        lacks = requirements.unmet(python, scene.facts.arch, target.recipe.pip_runtime.values())
+        # The first package of a request takes care of the requirements that are damaged.
+        has_harm = not scene.targets and scene.facts.checkup.changed.keys() - python.receipts.keys()
+        if not (lacks or has_harm or scene.is_damaged(name)):
+            return "installed"
+    return "store" if target.stored else "board" if is_on_board else "build"
 
 
 def _method(options: Options, package: Package, own_environment: bool, is_main: bool) -> InstallMethod:

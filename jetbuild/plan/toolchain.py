@@ -23,9 +23,28 @@ def stock_tools(facts: Facts, options: Options) -> Tools:
     return Tools(python, "gcc", "g++", facts.gcc or (system.gcc if system else None), None, [], [], False)
 
 
+def _names(version: str) -> tuple[str, str]:
+    return f"python{minor(version)}", f"/usr/bin/python{minor(version)}"
+
+
+def _awaited(facts: Facts, options: Options, main: Package) -> Tools | None:
+    """The board's own tools, where --python names the interpreter that a toolchain is yet to bring."""
+    system = SYSTEMS.get(facts.os)
+    if not options.python or facts.pythons.get(options.python) or not system:
+        return None
+    own = Python(path="/usr/bin/python3", version=system.python)
+    tools = stock_tools(facts.model_copy(update={"pythons": {options.python: own}}), options)
+    as_it_is = platform(facts, options, tools, main.lineage, None)
+    chains = (chain for file in main.lineage.files for chain in file.profile.toolchains if chain.python)
+    is_brought = any(
+        options.python in _names(str(c.python)) and matches(c.condition, as_it_is, main) for c in chains
+    )
+    return tools if is_brought else None
+
+
 def choose_tools(facts: Facts, options: Options, main: Package) -> Tools:
     """Companions share the tools of the main package, since they link against it."""
-    tools = stock_tools(facts, options)
+    tools = _awaited(facts, options, main) or stock_tools(facts, options)
     as_it_is = platform(facts, options, tools, main.lineage, tools.python.packages.get("torch"))
     for chain in (chain for file in main.lineage.files for chain in file.profile.toolchains):
         if not matches(chain.condition, as_it_is, main):
@@ -36,7 +55,11 @@ def choose_tools(facts: Facts, options: Options, main: Package) -> Tools:
             apt_runtime=tools.apt_runtime + chain.apt.runtime,
             from_toolchain=True,
         )
-        if chain.python and not options.python and minor(chain.python) != tools.python.minor:
+        if (
+            chain.python
+            and (not options.python or not facts.pythons.get(options.python))
+            and minor(chain.python) != tools.python.minor
+        ):
             command = f"python{minor(chain.python)}"
             python = facts.pythons.get(command) or Python(path=f"/usr/bin/{command}", version=chain.python)
             tools = replace(tools, python=python)

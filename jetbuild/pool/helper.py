@@ -6,7 +6,7 @@ import threading
 from dataclasses import dataclass
 from typing import Any
 
-from jetbuild.errors import JetbuildError
+from jetbuild.errors import BadInput, JetbuildError
 from jetbuild.transport import Transport
 
 # A helper has no governor. A compile that dies there is done again on the board.
@@ -16,6 +16,7 @@ MOST_SLOTS_OVER_SSH = 8
 
 _SURVEY = """
 echo "${SSH_CONNECTION:+ssh}"
+cat /proc/sys/kernel/random/boot_id 2>/dev/null || echo
 nproc
 awk '/^MemAvailable/ { print int($2 / 1024) }' /proc/meminfo | grep . || echo 0
 cat /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes 2>/dev/null | grep -m1 . || echo
@@ -77,16 +78,18 @@ class Kit:
     slots: int
 
 
-def survey(helper: Transport, wanted: Compiler) -> Kit:
+def survey(helper: Transport, wanted: Compiler, boards_boot_id: str | None = None) -> Kit:
     script = f"VERSION={shlex.quote(_VERSION_MACROS[wanted.family])}{_SURVEY}"
     lines = helper.run(["sh", "-c", script, "sh", *wanted.commands()]).stdout.decode(errors="replace")
     try:
-        over_ssh, cores, free_mb, limit, distccd, *rows = lines.splitlines()
+        over_ssh, boot_id, cores, free_mb, limit, distccd, *rows = lines.splitlines()
         memory_mb = min(int(free_mb), int(limit) >> 20) if limit.isdigit() else int(free_mb)
         slots = max(1, min(int(cores), memory_mb // MB_A_SLOT))
         found = [(target, version, path) for target, version, path in (row.split(" ", 2) for row in rows)]
     except ValueError:
         raise JetbuildError("it did not answer as Linux does.", "Use a Linux machine as a helper.") from None
+    if boot_id == boards_boot_id:
+        raise BadInput("it is the board itself, under another name.", "Name another machine.")
     # Any clang compiles for any target.
     able = [row for row in found if wanted.family == "clang" or row[0] == wanted.target]
     exact = [path for _, version, path in able if version == wanted.version]

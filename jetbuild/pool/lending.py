@@ -34,7 +34,7 @@ def helping(board: Board, helpers: Sequence[Transport], scene: Scene, watcher: W
         if helpers and scene.builds and not scene.options.governor:
             watcher.say("helpers are not used with --no-governor")
         elif helpers and scene.builds:
-            desk = Desk(helpers, watcher)
+            desk = Desk(helpers, watcher, scene.facts.boot_id.strip())
             try:
                 port = stack.enter_context(board.transport.reverse(desk.answer))
                 board.call("helpers.offer", port=port, token=desk.token, countersign=desk.countersign)
@@ -54,7 +54,8 @@ def _withdraw(board: Board, desk: Desk, error: BaseException | None) -> None:
 
 
 class Desk:
-    def __init__(self, helpers: Sequence[Transport], watcher: Watcher) -> None:
+    def __init__(self, helpers: Sequence[Transport], watcher: Watcher, boot_id: str | None = None) -> None:
+        self.boot_id = boot_id  # the board's
         self.helpers = {f"h{number}": each for number, each in enumerate(helpers)}
         self.watcher = watcher
         self.token, self.countersign = secrets.token_hex(16), secrets.token_hex(16)
@@ -93,7 +94,7 @@ class Desk:
 
     def _survey(self, key: str, compiler: Compiler) -> None:
         try:
-            self.kits[key] = helper.survey(self.helpers[key], compiler)
+            self.kits[key] = helper.survey(self.helpers[key], compiler, self.boot_id)
             self.said.pop(key, None)
         except JetbuildError as error:
             self._drop(key, error)

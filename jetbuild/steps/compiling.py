@@ -4,7 +4,7 @@ import shlex
 
 from jetbuild.agent.layout import SYSTEM_PATH
 from jetbuild.config.recipe import Recipe, within
-from jetbuild.steps import cmake, cudnn_env, deps, pins
+from jetbuild.steps import ccache, cmake, cudnn_env, deps, pins
 from jetbuild.steps.model import Action, Scene, Step, Target, digest
 
 # How many compiles may wait beyond those that run, for the governor to choose from.
@@ -51,6 +51,8 @@ def _jobs(scene: Scene) -> int:
 def environment(scene: Scene, target: Target) -> dict[str, str]:
     recipe, tools, shims = target.recipe, scene.tools, _shims(scene)
     tree = scene.path("trees", target.tree_name)
+    # $CC cannot hold a space, so in a home that has one the shims are found through PATH.
+    compilers = "" if " " in shims else f"{shims}/bin/"
     packages = scene.path("tools", deps.python_folder_name(scene, target), "site")
     pinned_cmake = cmake.pinned_version(scene, target)
     path = [
@@ -62,8 +64,8 @@ def environment(scene: Scene, target: Target) -> dict[str, str]:
         "PYTHON": tools.python.path,
         "PYTHONPATH": packages,
         "PYTHONUNBUFFERED": "1",
-        "CC": f"{shims}/bin/{tools.cc}",
-        "CXX": f"{shims}/bin/{tools.cxx}",
+        "CC": compilers + tools.cc,
+        "CXX": compilers + tools.cxx,
         "MAX_JOBS": str(_jobs(scene)),
         "CMAKE_BUILD_PARALLEL_LEVEL": str(_jobs(scene)),
         "MAKEFLAGS": f"-j{_jobs(scene)}",
@@ -122,15 +124,16 @@ def gpu_check(scene: Scene) -> Step | None:
 def step(scene: Scene, target: Target, swapless: bool) -> Step:
     recipe, lineage, tools = target.recipe, target.recipe.lineage, scene.tools
     env = environment(scene, target)
-    # Patches only change files, which the build system notices by itself.
-    settings = {key: value for key, value in target.inputs.items() if key != "patches"}
     python_tag = "cp" + tools.python.minor.replace(".", "")
     abi_tag = python_tag + "m" * within(tools.python.version, "<3.8")
     arguments = {
         "tree": scene.path("trees", target.tree_name),
         "output": scene.path("wheels", target.key),
+        "key": target.key,
+        "distribution": recipe.distribution,
+        "version": None if recipe.package.overridden else recipe.version,
         "env": env,
-        "settings": digest([settings, [env[name] for name in ("PYTHON", "PATH", "PYTHONPATH")]]),
+        "settings": digest([env[name] for name in ("PYTHON", "PATH", "PYTHONPATH")]),
         "build_dirs": ["build", *lineage.get("build_dirs")],
         "prepare": recipe.prepare,
         "command": command(recipe, target.method == "setup-py"),
@@ -147,8 +150,7 @@ def step(scene: Scene, target: Target, swapless: bool) -> Step:
             "cc": tools.cc,
             "cxx": tools.cxx,
             "cuda_home": scene.facts.cuda_home if recipe.platform.with_cuda else None,
-            "ccache": scene.options.ccache,
-            "ccache_nvcc": scene.facts.os != "ubuntu-16.04",  # its ccache 3.2 does not know nvcc
+            "ccache": ccache.program(scene),
         },
         "governor": scene.options.governor,
         "max_jobs": scene.options.max_jobs,

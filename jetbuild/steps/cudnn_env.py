@@ -18,10 +18,8 @@ def step(facts: Facts) -> Step | None:
     lines = [f"export {name}={shlex.quote(value)}" for name, value in variables(facts).items()]
     lines.append('export PATH="$CUDA_HOME/bin:$PATH"')
     lines.append('export LD_LIBRARY_PATH="$CUDA_HOME/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"')
-    if facts.shell_profile.count(BEGIN) == 1 and "\n".join([BEGIN, *lines, END]) in facts.shell_profile:
-        return None
-    return Step(
-        "cudnn-env",
-        "note where CUDA and cuDNN are in ~/.profile",
-        [Action("shell_profile.update", {"lines": lines})],
-    )
+    block = "\n".join([BEGIN, *lines, END])
+    paths = [path for path, text in facts.login_files.items() if text.count(BEGIN) != 1 or block not in text]
+    shown = " and ".join(path.replace(facts.home, "~", 1) for path in paths)
+    action = Action("shell_profile.update", {"paths": paths, "lines": lines})
+    return Step("cudnn-env", f"note where CUDA and cuDNN are in {shown}", [action]) if paths else None

@@ -1,7 +1,8 @@
 """apt packages, and the Python packages of the build."""
 
-from jetbuild.steps import cmake, pins, source
+from jetbuild.steps import ccache, cmake, pins, source
 from jetbuild.steps.model import Action, Scene, Step, Target, digest
+from jetbuild.steps.requirements import Needs
 
 SOURCE_TOOLS = ["git", "ca-certificates", "xz-utils"]
 # The versions of ca-certificates are dates. Ubuntu 16.04's last update is from this year.
@@ -14,7 +15,7 @@ def build_debs(scene: Scene, builds: list[Target]) -> list[str]:
     names = ["g++", "gcc", "make", *SOURCE_TOOLS, "python3-pip", *scene.tools.apt_build]
     if not scene.tools.python.own_environment:
         names.append("python3-dev")
-    if scene.options.ccache:
+    if scene.options.ccache and not ccache.is_pinned(scene):
         names.append("ccache")
     if scene.options.helpers and scene.options.governor:
         names.append("distcc")
@@ -55,10 +56,13 @@ def _root_renewal(scene: Scene) -> list[Action]:
     return [Action("gathering.upgrade", {"packages": ["ca-certificates"]}, root=True)]
 
 
-def step(scene: Scene) -> Step | None:
+def step(scene: Scene, needs: list[Needs]) -> Step | None:
+    """`needs` are fetched now, so that a conflict among them never waits for a compile."""
     debs = build_debs(scene, scene.builds) + runtime_debs(scene)
     setup = pins.pip_setup(scene)
-    installs = any(target.origin != "installed" for target in scene.targets)
+    installs = any(t.origin != "installed" for t in scene.targets) or any(
+        map(scene.is_damaged, scene.tools.python.receipts)
+    )
     at_hand = [*scene.facts.work.files, *(upload.file.name for upload in scene.kit)]
     if installs and setup["pip"]["file"] not in at_hand:
         debs += ["ca-certificates", "python3-pip"]  # only to fetch the pinned pip
@@ -72,4 +76,10 @@ def step(scene: Scene) -> Step | None:
             )
             shown = sorted(map(str, (target.recipe.pip_runtime | target.recipe.pip_build).values()))
             parts.append(f"pip: {' '.join(shown) or setup['pip']['requirement']}")
+    if pinned := ccache.actions(scene):
+        actions += pinned
+        parts.append(f"{ccache.FOLDER} in the work folder")
+    for each in (each for each in needs if each.wanted):
+        actions.append(Action("requirements.fetch", {"setup": setup, "needs": each.as_arguments()}))
+        parts.append(f"pip, to run it: {' '.join(sorted(each.wanted))}")
     return Step("deps", "; ".join(parts), actions, scene.kit) if actions else None

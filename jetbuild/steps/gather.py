@@ -26,9 +26,11 @@ def step(scene: Scene, earlier: State | None, renew: bool) -> Step:
         "requirements": sorted(wanted),
         "debs": debs,
         "renew": renew,
+        "exact": bool(earlier),
         "report": report_path(scene),
     }
-    upgrade = [Action("gathering.upgrade", {"packages": debs}, root=True)] if renew and debs else []
+    own = [name for name in debs if scene.facts.is_own_deb(name) and name not in scene.facts.held_debs]
+    upgrade = [Action("gathering.upgrade", {"packages": own}, root=True)] if renew and own else []
     return Step(
         "gather", "fetch the runtime packages for the lock", [*upgrade, Action("gathering.gather", arguments)]
     )

@@ -11,6 +11,8 @@ from jetbuild.config.options import Options
 from jetbuild.config.profile import InstallMethod
 from jetbuild.config.recipe import Recipe
 
+Origin = Literal["installed", "board", "store", "build"]
+
 
 def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
@@ -72,9 +74,10 @@ class Target:
     method: InstallMethod
     key: str
     inputs: dict[str, Any]  # what the key is the digest of
-    origin: Literal["installed", "board", "store", "build"]
+    origin: Origin
     stored: StoredWheel | None = None
     peaks: dict[str, int] = field(default_factory=dict)
+    supersedes: str | None = None  # the key of a wheel of format 1 that would otherwise have served
 
     @property
     def tree_name(self) -> str:
@@ -88,6 +91,11 @@ class Scene:
     tools: Tools
     targets: list[Target]
     kit: list[Upload] = field(default_factory=list)  # files from the store, in place of downloads
+    spares: dict[str, StoredWheel] = field(default_factory=dict)  # the installed wheels, by key
+
+    def is_damaged(self, name: str) -> bool:
+        receipt, checkup = self.tools.python.receipts.get(name), self.facts.checkup
+        return name in checkup.changed or name in checkup.problems or bool(receipt and not receipt.intact)
 
     @property
     def builds(self) -> list[Target]:

@@ -12,7 +12,7 @@ def identity(recipe: Recipe) -> dict[str, Any]:
     """What the source is, wherever it comes from."""
     source = recipe.package.source
     if source.git:
-        revision = source.commit or f"{bare(source.git)} {source.tag}"
+        revision = source.commit or recipe.package.tag_commit or f"{bare(source.git)} {source.tag}"
         return {"revision": revision, "skip_submodules": sorted(recipe.skip_submodules)}
     return {"pypi": recipe.pypi} if source.pypi else {"sha256": source.sha256}
 
@@ -28,18 +28,15 @@ def _without_header(text: str) -> str:
     return text[first.start() :] if first else text
 
 
-def _tree_identity(recipe: Recipe) -> str:
-    # `prepare` may edit any file, so its work cannot be undone for other patches.
-    return digest([identity(recipe), recipe.prepare, patch_hashes(recipe) if recipe.prepare else None])
-
-
 def is_fetched(scene: Scene, target: Target) -> bool:
-    return scene.facts.work.trees.get(target.tree_name, {}).get("source") == _tree_identity(target.recipe)
+    """A tree serves one key, so that nothing of another build can reach the wheel."""
+    return scene.facts.work.trees.get(target.tree_name, {}).get("source") == target.key
 
 
 def as_arguments(recipe: Recipe) -> dict[str, Any]:
     extras = {"skip_submodules": recipe.skip_submodules, "submodule_urls": recipe.submodule_urls}
-    return recipe.package.source.model_dump() | extras
+    commit = recipe.package.source.commit or recipe.package.tag_commit
+    return recipe.package.source.model_dump() | extras | {"commit": commit}
 
 
 def fetch(scene: Scene, target: Target) -> Step | None:
@@ -50,7 +47,7 @@ def fetch(scene: Scene, target: Target) -> Step | None:
     archive = scene.path("files", f"{sha256}.tar") if sha256 else None
     arguments = {
         "tree": scene.path("trees", target.tree_name),
-        "identity": _tree_identity(recipe),
+        "identity": target.key,
         "source": as_arguments(recipe) | {"sha256": sha256},
         "archive": archive,
     }
@@ -69,9 +66,5 @@ def patch(scene: Scene, target: Target) -> Step | None:
         "identity": wanted,
         "patches": [vars(patch) for patch in recipe.patches],
     }
-    title = (
-        "apply " + ", ".join(patch.name for patch in recipe.patches)
-        if recipe.patches
-        else "remove earlier patches"
-    )
+    title = "apply " + ", ".join(patch.name for patch in recipe.patches)
     return Step("patch", title, [Action("patching.apply", arguments)])

@@ -14,7 +14,7 @@ from jetbuild.errors import JetbuildError
 from jetbuild.paths import store_dir
 from jetbuild.steps import source
 from jetbuild.steps.model import digest
-from jetbuild.store import files, sources
+from jetbuild.store import files, folders
 from jetbuild.store.exclusive import exclusive
 from jetbuild.transport.passwords import environment_without_passwords
 
@@ -85,7 +85,7 @@ def with_archive(recipe: Recipe) -> Package:
         context = Context(lambda _: None, environment_without_passwords())
         with files.scratch_folder() as folder:
             Checkout(context, str(folder / "src"), source.as_arguments(recipe)).run()
-            return sources.pack(folder / "src")[0]
+            return folders.pack(folder / "src", is_users=False)
 
     try:
         path = from_url(place.url, place.sha256) if place.url else _once(source.identity(recipe), check_out)

@@ -3,7 +3,9 @@
 import os
 import re
 import subprocess
+import tarfile
 import threading
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -15,11 +17,10 @@ from jetbuild.config.profile import Source
 from jetbuild.config.reading import user_path
 from jetbuild.config.recipe import Package
 from jetbuild.errors import BadInput
-from jetbuild.store import files
+from jetbuild.store import files, folders
 from jetbuild.transport.passwords import environment_without_passwords
 
 _TARBALL = re.compile(r"\.(tar(\.\w+)?|tgz|tbz2|txz)$")
-_LEFT_OUT = {".git", "__pycache__"}
 _packing = threading.Lock()
 
 
@@ -28,7 +29,8 @@ def package(lineage: Lineage, override: str | None = None) -> Package:
     for address in filter(is_address, filter(None, [override, own.git, own.url])):
         _check_login(address)
     if override and is_address(override):
-        return _remote(lineage, own, override)
+        found = _remote(lineage, own, override)
+        return replace(found, overridden=not found.release)
     if override or own.path:
         beside = Path() if override else lineage.setter_of("source").path.parent
         path = Path(os.path.realpath(user_path(override or own.path or "", beside)))
@@ -38,9 +40,11 @@ def package(lineage: Lineage, override: str | None = None) -> Package:
             raise BadInput(
                 f"{path} has the sha256 {sha256}, not the profile's.", "Check the file, or correct `sha256`."
             )
-        return Package(lineage, Source(path=str(path), sha256=sha256), False, archive)
+        return Package(
+            lineage, Source(path=str(path), sha256=sha256), False, archive, overridden=bool(override)
+        )
     if own.git and not own.commit and not own.tag:
-        own = own.model_copy(update={"commit": _commit_of(own.git, "HEAD")})
+        own = own.model_copy(update={"commit": commit_of(own.git, "HEAD")})
     return Package(lineage, own, release=lineage.setter_of("source").path.is_relative_to(PROFILES))
 
 
@@ -72,11 +76,11 @@ def _remote(lineage: Lineage, own: Source, address: str) -> Package:
         return Package(lineage, own.model_copy(update={"git": url}), package(lineage).release)
     if re.fullmatch(r"[0-9a-f]{7,40}", fragment):
         return Package(lineage, Source(git=url, commit=fragment), release=False)
-    return Package(lineage, Source(git=url, commit=_commit_of(url, fragment or "HEAD")), release=False)
+    return Package(lineage, Source(git=url, commit=commit_of(url, fragment or "HEAD")), release=False)
 
 
 @cache
-def _commit_of(url: str, revision: str) -> str:
+def commit_of(url: str, revision: str) -> str:
     """A branch moves, so the key of its wheel needs the commit."""
     fix = "Check the address, or name the commit: URL#COMMIT."
     (git, login), url = logins.for_git(url), logins.bare(url)
@@ -87,47 +91,34 @@ def _commit_of(url: str, revision: str) -> str:
             capture_output=True,
             encoding="utf-8",
             errors="replace",
+            timeout=60,
         )
     except FileNotFoundError:
         raise BadInput("git is not installed on this machine.", fix) from None
-    commits = {name: commit for commit, name in re.findall(r"(?m)^([0-9a-f]{40})\t(.*)", listing.stdout)}
+    except subprocess.TimeoutExpired:
+        raise BadInput(f"{url} does not answer.", fix) from None
+    if commit := commit_in(listing.stdout, revision):
+        return commit
+    raise BadInput(f"Cannot find {revision!r} in {url}. {listing.stderr.strip()}".strip(), fix)
+
+
+def commit_in(listing: str, revision: str) -> str | None:
+    commits = {name: commit for commit, name in re.findall(r"(?m)^([0-9a-f]{40})\t(.*)", listing)}
     for name in (revision, f"refs/tags/{revision}^{{}}", f"refs/tags/{revision}", f"refs/heads/{revision}"):
         if name in commits:
             return str(commits[name])
-    raise BadInput(f"Cannot find {revision!r} in {url}. {listing.stderr.strip()}".strip(), fix)
+    return None
 
 
 @cache
 def _archive(path: Path) -> tuple[Path, str]:
-    import tarfile
-
     try:
         if path.is_dir():
-            return pack(path)
+            packed = folders.pack(path)
+            return packed, packed.parent.name
         if not tarfile.is_tarfile(path):
             raise BadInput(f"{path} is not a tarball.", "Unpack it and name the folder.")
         return path, files.sha256_of(path)
     except OSError as error:
         fix = "A source is a git URL, or a tarball or folder on the machine where jetbuild runs."
         raise BadInput(f"Cannot read the source {error.filename or path}: {error.strerror}.", fix) from None
-
-
-def pack(folder: Path) -> tuple[Path, str]:
-    """The same files give the same bytes, whoever owns them and whenever they were saved."""
-    import tarfile
-
-    def plain(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
-        inside = Path(member.name).relative_to("src")
-        is_build_tree = inside.parts and (folder / inside / "CMakeCache.txt").exists()
-        if inside.name in _LEFT_OUT or is_build_tree or member.isdev():
-            return None
-        member.uid = member.gid = member.mtime = 0
-        member.uname = member.gname = ""
-        member.mode = 0o755 if member.mode & 0o100 else 0o644
-        return member
-
-    with files.scratch_file() as file:
-        with tarfile.open(fileobj=file, mode="w", format=tarfile.GNU_FORMAT) as archive:
-            archive.add(folder, "src", filter=plain)
-        path = files.keep(file, "source.tar")
-    return path, path.parent.name

@@ -27,18 +27,23 @@ _HASHES: dict[str, Any] = {"downloads": dict[FileName, Sha256], "locks": list[Sh
 
 
 def protect(path: Path, lock: Lock) -> None:
-    """Note what a lock needs, so that `prune` spares it wherever it is run."""
-    hashes = sorted({sha256 for state in lock.states.values() for sha256, _ in state.files()})
-    record = store_dir() / "locks" / f"{digest(str(path.resolve()))}.json"
-    if read_json(str(record)).get("files", []) != hashes:
-        write_json(str(record), {"format": 1, "files": hashes})
+    """Note what a lock needs and ever needed, since version control can bring an earlier one back."""
+    hashes = {sha256 for state in lock.states.values() for sha256, _ in state.files()}
+    record = _lock_record(path)
+    known = read_json(str(record))
+    if set(known.get("files", [])) != hashes:
+        earlier = {*known.get("files", []), *known.get("earlier", [])} - hashes
+        write_json(str(record), {"format": 1, "files": sorted(hashes), "earlier": sorted(earlier)})
 
 
-def protected() -> set[str]:
+def _lock_record(path: Path) -> Path:
+    return store_dir() / "locks" / f"{digest(str(path.resolve()))}.json"
+
+
+def protected(earlier: bool = True) -> set[str]:
+    records = [read_json(str(path)) for path in store_dir().glob("locks/*.json")]
     return {
-        sha256
-        for path in store_dir().glob("locks/*.json")
-        for sha256 in read_json(str(path)).get("files", [])
+        sha256 for each in records for sha256 in each.get("files", []) + each.get("earlier", []) * earlier
     }
 
 
@@ -61,17 +66,17 @@ def listing() -> list[dict[str, object]]:
     ]
 
 
-def prunable(days: float) -> list[Path]:
+def prunable(days: float, earlier: bool = True) -> list[Path]:
     """The files older than `days` that no lock needs."""
-    spared, limit = protected(), time.time() - days * 86400
+    spared, limit = protected(earlier), time.time() - days * 86400
     return sorted(
         p for p in store_dir().glob("files/*/*") if p.parent.name not in spared and p.stat().st_mtime <= limit
     )
 
 
-def prune(paths: Iterable[Path]) -> None:
+def prune(paths: Iterable[Path], earlier: bool = True) -> None:
     with wheels.lock():
-        spared = protected()  # a lock may have been written since they were listed
+        spared = protected(earlier)  # a lock may have been written since they were listed
         for path in paths:
             if path.parent.name not in spared:
                 path.unlink(missing_ok=True)
@@ -83,7 +88,7 @@ def prune(paths: Iterable[Path]) -> None:
         wheels.write_index()
 
 
-def export(destination: Path, lock: Lock | None) -> int:
+def export(destination: Path, lock: Lock | None, lock_path: Path | None = None) -> int:
     """Write a tar file of the store, or of what one lock needs. Gives the number of files."""
     top = store_dir()
     if lock:
@@ -91,13 +96,21 @@ def export(destination: Path, lock: Lock | None) -> int:
         records = [
             wheels.entry_path(package.key) for state in lock.states.values() for package in state.packages
         ]
+        if lock_path:
+            protect(lock_path, lock)
+            records.append(_lock_record(lock_path))
     else:
         found = (files.STORED.fullmatch(path.relative_to(top).as_posix()) for path in top.glob("files/*/*"))
         wanted = sorted((match[1], match[2]) for match in found if match)
         records = [
             path for path in top.glob("*/*.json") if _RECORD.fullmatch(path.relative_to(top).as_posix())
         ]
-    if lacking := [name for sha256, name in wanted if not files.find(sha256, name)]:
+    lacking = [name for sha256, name in wanted if not files.find(sha256, name)]
+    if not lock:
+        lacking += [
+            f"the locked file {sha256[:12]}" for sha256 in sorted(protected(False) - dict(wanted).keys())
+        ]
+    if lacking:
         raise JetbuildError(
             f"Missing or damaged in the store: {', '.join(lacking)}.",
             "Run `jetbuild provision`, then this again.",
@@ -152,5 +165,6 @@ def _import_member(archive: tarfile.TarFile, member: tarfile.TarInfo) -> bool:
         wheels.save_peaks(Path(member.name).stem, record.get("peaks"))
     elif not (store_dir() / member.name).exists():
         TypeAdapter(_HASHES[kind]).validate_python(record.get("files"))
+        TypeAdapter(_HASHES["locks"]).validate_python(record.get("earlier", []))
         write_json(str(store_dir() / member.name), record)
     return False

@@ -88,15 +88,10 @@ def add(new: Entry) -> None:
             write_index()
 
 
-def note_checks(key: str, passed: WheelStamp) -> None:
+def note_checks(key: str, sha256: str) -> None:
     """A board with a GPU has made up for the checks that the wheel's builder skipped."""
     found = entry(key)
-    if (
-        found
-        and found.wheel.skipped_checks
-        and not passed.skipped_checks
-        and passed.sha256 == found.wheel.sha256
-    ):
+    if found and found.wheel.skipped_checks and found.wheel.sha256 == sha256:
         with lock():
             _save(found.model_copy(update={"wheel": found.wheel.model_copy(update={"skipped_checks": []})}))
 

@@ -73,6 +73,8 @@ def _show_plans(
         from jetbuild.tasks import boards
 
         plans = boards.gather(
-            boards.chosen(flags), lambda each: planning.plan_for(planning.probe(each), each.options), show
+            boards.chosen(flags),
+            lambda each: planning.plan_for(planning.probe(each), each.options, board=each, look="check"),
+            show,
         )
     raise_named([(plan.facts.host, plan.refusal()) for plan in plans])

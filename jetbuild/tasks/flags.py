@@ -37,6 +37,7 @@ FLAGS: dict[str, tuple[Any, str]] = {
     "governor": (True, "Hold compiles back until they fit in memory."),
     "ccache": (True, "Keep compiled objects in a cache."),
     "gpu_check": (True, "Use the GPU: for a tiny kernel before compiling, and for the checks that need one."),
+    "shell_check": (True, "Insist that your login shell on the board imports the package."),
     "set_clock": (False, "Set a wrong clock from this machine's."),
     "offline": (False, "The board has no internet: download through this machine."),
     "force": (False, "Override the compatibility rules."),
@@ -44,7 +45,7 @@ FLAGS: dict[str, tuple[Any, str]] = {
 }
 WHERE = "host lab group"
 WHAT = f"{WHERE} profile with_ enable disable python source work_dir cpu_only set_clock offline force"
-HOW = f"{WHAT} install max_jobs helper swap swap_mb clocks power_mode governor ccache gpu_check"
+HOW = f"{WHAT} install max_jobs helper swap swap_mb clocks power_mode governor ccache gpu_check shell_check"
 
 
 def with_flags(

@@ -3,7 +3,7 @@
 from typing import Any
 
 
-def head_start(flags: dict[str, Any], whole_lab: bool = False, cmake: bool = True) -> None:
+def head_start(flags: dict[str, Any], whole_lab: bool = False, thorough: bool = True) -> None:
     from jetbuild.job.head_start import begin
 
-    begin(flags, whole_lab or bool(flags["lab"]), cmake)
+    begin(flags, whole_lab or bool(flags["lab"]), thorough)

@@ -11,7 +11,7 @@ from jetbuild.tasks.numbers import number
 
 
 @with_flags(
-    f"{WHERE} set_clock force",
+    f"{WHERE} set_clock force shell_check",
     check=(False, "Change nothing, and exit with 1 if a board differs from the lock."),
     update=(False, "Resolve everything again and renew the lock."),
     locked=(False, "Refuse whatever would change the lock."),
@@ -52,7 +52,7 @@ def status(context: Context, json: bool = False, watch: bool = False, **flags: A
 
     Example: jetbuild status --watch
     """
-    head_start(flags, whole_lab=True, cmake=False)
+    head_start(flags, whole_lab=True, thorough=False)
     from jetbuild.fleet.watching import show_status
     from jetbuild.tasks import boards
 

@@ -12,7 +12,7 @@ def _alone(context: Context, flags: dict[str, Any], task: str) -> None:
     from jetbuild.tasks import boards
 
     boards.run_task(
-        context, flags, lambda facts, board: planning.plan_alone(facts, board.options, task), task != "verify"
+        context, flags, lambda facts, board: planning.plan_alone(facts, board, task), task != "verify"
     )
 
 
@@ -36,7 +36,7 @@ def cmake(context: Context, **flags: Any) -> None:
 
 @with_flags(WHERE)
 def cudnn_env(context: Context, **flags: Any) -> None:
-    """Keep the places of CUDA and cuDNN in one marked block in ~/.profile.
+    """Keep the places of CUDA and cuDNN in one marked block in your login files.
 
     Example: jetbuild cudnn-env --host tx2
     """
@@ -70,7 +70,7 @@ def patch(context: Context, **flags: Any) -> None:
     _alone(context, flags, "patch")
 
 
-@with_flags(f"{WHERE} profile with_ enable disable python cpu_only gpu_check")
+@with_flags(f"{WHERE} profile with_ enable disable python cpu_only gpu_check shell_check")
 def verify(context: Context, **flags: Any) -> None:
     """Check the installed torch and its companions: import, version and arithmetic.
 

@@ -43,8 +43,14 @@ def list_wheels(context: Context, json: bool = False) -> None:
     say(f"Serve {store_dir()} with any web server; pip's index for a kind is /simple/KIND/.")
 
 
-@command(help={"days": "Spare what is younger than this (default: 30).", "yes": "Do not ask."})
-def prune(context: Context, days: str = "30", yes: bool = False) -> None:
+@command(
+    help={
+        "days": "Spare what is younger than this (default: 30).",
+        "earlier_locks": "Also remove what only earlier versions of a lock named.",
+        "yes": "Do not ask.",
+    }
+)
+def prune(context: Context, days: str = "30", earlier_locks: bool = False, yes: bool = False) -> None:
     """Remove old wheels and downloads that no lock needs.
 
     Example: jetbuild store.prune --days 90
@@ -52,14 +58,14 @@ def prune(context: Context, days: str = "30", yes: bool = False) -> None:
     from jetbuild.job.confirming import confirm_removal
     from jetbuild.store import upkeep
 
-    paths = upkeep.prunable(number("days", days))
+    paths = upkeep.prunable(number("days", days), not earlier_locks)
     for path in paths:
         say(f"{path.stat().st_size / 2**20:8.1f} MB  {path.name}")
     if not paths or context.config.run.dry:
         return say("Nothing was removed." if paths else "Nothing to remove.")
     if not yes:
         confirm_removal("these", "Spare more with --days.")
-    upkeep.prune(paths)
+    upkeep.prune(paths, not earlier_locks)
     say(f"Removed {len(paths)} files.")
 
 
@@ -76,8 +82,8 @@ def export(context: Context, file: str, lab: str | None = None) -> None:
 
     if context.config.run.dry:
         return say(f"Would write {file}.")
-    locked = lock.load(lab_file.load(lab_path(lab)).lock_path) if lab else None
-    say(f"Wrote {upkeep.export(Path(file), locked)} files to {file}.")
+    path = lab_file.load(lab_path(lab)).lock_path if lab else None
+    say(f"Wrote {upkeep.export(Path(file), lock.load(path) if path else None, path)} files to {file}.")
 
 
 @command(name="import", help={"file": "A tar file from store.export."})

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from jetbuild.errors import BadInput
 
 _LONGEST_ARGUMENT = 128 * 1024 - 1  # Linux's MAX_ARG_STRLEN
+_BLANK_ANSWERS = 32
 
 
 class Script:
@@ -25,6 +26,8 @@ class Script:
         self.sudo = sudo
         self.started = f"{token}:started".encode()
         self.prompt = f"{token}:password".encode()
+        # Sent first, for an rc file that asks questions. The script skips what is left of it.
+        self.preamble = b"\n" * _BLANK_ANSWERS + token.encode() + b"\n"
         start = f'printf {token}:%s started; printf {token}:%s started >&2; exec "$@"'
         body = f"({start})"
         if sudo:
@@ -33,7 +36,8 @@ class Script:
             body = f'if [ "$(id -u)" = 0 ]; then {body}; else {elevated}; fi'
         # The shell outlives the command to turn a signal into 128 + N: paramiko reports
         # a signal and a broken link alike, as -1.
-        self.text = f"set -- {shlex.join(argv)}; {body}; exit $?"
+        skip = f'while read -r line || exit; [ "$line" != {token} ]; do :; done'
+        self.text = f"set -- {shlex.join(argv)}; {skip}; {body}; exit $?"
         _check_length(os.fsencode(self.text))
 
     def for_login_shell(self) -> bytes:

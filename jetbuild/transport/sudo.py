@@ -1,9 +1,14 @@
 """Answering sudo, the same way over SSH and locally."""
 
+import io
+
 from jetbuild.errors import NotAuthorised
+from jetbuild.transport.limits import Bounded
 from jetbuild.transport.passwords import Password
 from jetbuild.transport.process import Process
 from jetbuild.transport.script import Script
+
+_LONGEST_COMPLAINT = 4096
 
 
 def authorise(board: str, process: Process, script: Script, password: Password) -> bytes:
@@ -12,7 +17,7 @@ def authorise(board: str, process: Process, script: Script, password: Password) 
     A password is written only in reply to a prompt, which sudo reads to its end. Nothing is
     answered after the start marker, so the command can neither receive the password nor ask for it.
     """
-    heard = b""
+    heard, said_so_far = b"", Bounded(io.BytesIO())
     sent: str | None = None
     while script.started not in heard:
         if script.prompt in heard:
@@ -29,7 +34,8 @@ def authorise(board: str, process: Process, script: Script, password: Password) 
                 )
             process.write(sent.encode(errors="surrogateescape") + b"\n")
         elif chunk := process.read_stderr():
-            heard += chunk
+            heard = heard[-_LONGEST_COMPLAINT:] + chunk
+            said_so_far.write(chunk)
         else:
             code = process.wait()
             said = heard.decode(errors="replace").strip()

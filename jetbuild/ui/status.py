@@ -10,16 +10,21 @@ from jetbuild.ui.progress import duration
 from jetbuild.ui.tables import cell, live_console, show_table, table
 from jetbuild.ui.wrapping import fitted
 
-HEADINGS = ("Board", "Model", "JetPack", "Installed", "Lock", "Job")
+HEADINGS = ("Board", "Model", "JetPack", "Installed", "Passed", "Lock", "Job")
 Row = dict[str, Any] | None
 Rows = dict[str, Row]
 
 
 def _cells(name: str, row: Row) -> list[str | None]:
     if row is None or not row["reachable"]:
-        return [name, None, None, None, None, "unreachable" if row else "..."]
-    installed = ", ".join(f"{package} {version}" for package, version in row["installed"].items())
-    return [name, row["module"], row["jetpack"], installed, _lock(row["drift"]), _job(row)]
+        return [name, *[None] * 5, "unreachable" if row else "..."]
+    installed = ", ".join(
+        f"{package} {version}" + " (damaged)" * (package in row["damaged"])
+        for package, version in row["installed"].items()
+    )
+    # The package whose checks passed longest ago speaks for the board.
+    passed = min((when or "" for when in row["passed"].values()), default="")[:16].replace("T", " ")
+    return [name, row["module"], row["jetpack"], installed, passed, _lock(row["drift"]), _job(row)]
 
 
 def _lock(drift: list[str] | None) -> str | None:
@@ -30,6 +35,8 @@ def _lock(drift: list[str] | None) -> str | None:
 
 def _job(row: dict[str, Any]) -> str:
     job, raised = row["job"], [f"{name} raised" for name in row["temporary"]]
+    if theirs := row["others_job"]:
+        return f"{theirs['user']} is running: {theirs['title']}"
     if not job:
         return ", ".join(raised)
     if job["state"] != "running":

@@ -73,7 +73,7 @@ class Containment(unittest.TestCase):
                     member.type, member.linkname, member.mode = kind, target, 0o6777
                     member.size = 4 if kind == tarfile.REGTYPE else 0
                     archive.addfile(member, io.BytesIO(b"new\n"))
-            place = {"sha256": files.sha256(file.name), "commit": None}
+            place = {"sha256": files.sha256(file.name), "git": None, "tag": None, "commit": None}
             source.fetch(self.context, self.tree, "wanted", place, file.name)
 
     def test_tarballs_of_links_and_climbing_names(self):
@@ -204,7 +204,8 @@ class Containment(unittest.TestCase):
             # Which of the two git leaves there depends on its version.
             files.remove(self.top + "/door")
             os.symlink(self.outside, self.top + "/door")
-            checkout.run()
+            for module in checkout._submodules("", repository):
+                checkout._check_out(*module)
         self.assert_contained()
 
     def test_roots_copy_of_a_file_is_private_until_it_is_checked(self):

@@ -12,6 +12,7 @@ from unittest import mock
 from jetbuild.agent import (
     checker,
     checkout,
+    contents,
     context,
     files,
     interpreters,
@@ -149,9 +150,9 @@ class Packages(InFolder):
             wheel.extractall(site)
         version, metadata = interpreters.distributions([site])["toy"]
         self.assertEqual(version, "1.0")
-        self.assertTrue(interpreters.fingerprint(metadata))
+        self.assertFalse(contents.differing(metadata))
         files.write(site + "/toy/__init__.py", "")
-        self.assertIsNone(interpreters.fingerprint(metadata))
+        self.assertTrue(contents.differing(metadata))
 
     def test_a_python_is_found_by_path_or_by_its_environments_name(self):
         for name, place in (("3.6.15", ".pyenv/versions"), ("vision", "miniforge3/envs")):

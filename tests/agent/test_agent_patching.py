@@ -54,11 +54,3 @@ class Patching(unittest.TestCase):
     def test_lines_that_are_there_are_not_added_again(self):
         self.apply(ADD)
         self.assertEqual(self.contents(), ORIGINAL)
-
-    def test_a_file_that_ends_as_it_was_keeps_its_time(self):
-        self.apply(CHANGE)
-        os.utime(self.top + "/one", (1000, 1000))
-        self.apply(CHANGE, CREATE)
-        self.assertEqual(os.path.getmtime(self.top + "/one"), 1000)
-        self.apply(CREATE)
-        self.assertGreater(os.path.getmtime(self.top + "/one"), 1000)
