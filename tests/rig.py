@@ -100,12 +100,18 @@ def leftovers(board) -> list[str]:
 
 
 def offer_deb(board, folder: Path, name: str, files=None) -> None:
-    """Make this package the only one that the board's apt can find."""
-    deb, place = debs.package(folder, name, "1.0", files), board.root / "srv/debs"
+    offer_debs(board, debs.package(folder, name, "1.0", files))
+
+
+def offer_debs(board, *packages: Path) -> None:
+    """Make these packages the only ones that the board's apt can find."""
+    place, index = board.root / "srv/debs", ""
     place.mkdir()
-    shutil.copy(deb, place)
-    index = debs.run("dpkg-deb", "-f", deb).decode() + f"Filename: ./{deb.name}\n"
-    (place / "Packages").write_text(f"{index}Size: {deb.stat().st_size}\nSHA256: {sha256(str(deb))}\n")
+    for deb in packages:
+        shutil.copy(deb, place)
+        index += debs.run("dpkg-deb", "-f", deb).decode() + f"Filename: ./{deb.name}\n"
+        index += f"Size: {deb.stat().st_size}\nSHA256: {sha256(str(deb))}\n\n"
+    (place / "Packages").write_text(index)
     (board.root / "etc/apt/sources.list").write_text("deb [trusted=yes] file:/srv/debs ./\n")
 
 

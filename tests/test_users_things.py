@@ -2,7 +2,7 @@
 
 import debs
 import pytest
-from rig import GATE, PIP, give_index, offer_deb, pure, python_says, steps_run, wait_until, wheel
+from rig import GATE, PIP, give_index, offer_deb, offer_debs, pure, python_says, steps_run, wait_until, wheel
 
 pytestmark = pytest.mark.root
 QUICK = ("--host", "tx2", "--no-clocks")
@@ -70,6 +70,22 @@ def test_the_lock_binds_only_what_we_installed(cli, new_board, tmp_path):
     lock.write_text(lock.read_text().replace('version = "1.0"\nexact', 'version = "0.9"\nexact'))
     first.ssh("sudo apt-mark hold train")
     assert "apt-mark unhold train" in cli("provision", "--host", "first", code=3).stderr
+
+
+def test_what_apt_would_upgrade_on_the_way_is_named_and_a_hold_refuses_it(cli, new_board, tmp_path):
+    board = stock(new_board())
+    newer = debs.package(tmp_path, "librail", "2.0")
+    offer_debs(board, newer, debs.package(tmp_path, "librail-dev", "2.0", depends="librail (= 2.0)"))
+    debs.run("cp", debs.package(tmp_path, "librail", "1.0"), board.root / "tmp/old.deb")
+    board.ssh("sudo apt-get update; sudo dpkg -i /tmp/old.deb; sudo apt-mark hold librail")
+    profile = pure(tmp_path, "mine", more='apt.runtime = ["librail-dev"]')
+    said = cli("build", *QUICK, "--profile", profile, "--force", code=3).stderr
+    assert "require librail 2.0, and apt holds it at 1.0" in said
+
+    board.ssh("sudo apt-mark unhold librail")
+    for task in ("plan", "build"):
+        assert "apt will replace librail 1.0 with 2.0." in cli(task, *QUICK, "--profile", profile).stdout
+    assert board.ssh("dpkg-query -W librail").stdout.split() == ["librail", "2.0"]
 
 
 def test_a_system_install_is_not_hidden_by_a_requirement_that_it_replaces(cli, new_board, tmp_path):

@@ -143,6 +143,9 @@ def test_a_space_in_the_home_and_a_library_that_shadows_ours(cli, new_board, toy
         "cp .local/lib/*/site-packages/toy/libtoycore.so ros"
     )
     assert "ros/libtoycore.so comes first, through LD_LIBRARY_PATH" in cli("build", *flags, code=1).stderr
+    board.ssh("echo 'int answer(void) { return 7; }' | gcc -shared -fPIC -xc - -o ros/libtoycore.so")
+    said = cli("verify", "--host", "tx2", code=1).stderr
+    assert "through LD_LIBRARY_PATH" in said and "No cure" not in said
 
 
 def test_a_question_that_never_ends_does_not_hang_us(new_board):

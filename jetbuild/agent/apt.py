@@ -5,7 +5,7 @@ import re
 import tempfile
 import time
 
-from . import files, universe
+from . import files, layout, universe
 from .context import Context, Outcome, is_network_fault, network_waits
 from .failure import Failure
 
@@ -28,6 +28,16 @@ _INTERRUPTED = re.compile("dpkg was interrupted|--fix-broken install|apt-get -f 
 def versions(context: Context) -> "dict[str, str]":
     query = ["dpkg-query", "-W", "-f", "${db:Status-Abbrev}${Package} ${Version}\n"]
     return dict(re.findall(r"(?m)^.i.(\S+) (\S+)$", context.run(query, quiet=True)))
+
+
+def preview(packages: "list[str]") -> "dict[str, list[str]]":
+    """The installed packages that would change beside these, with both versions. This needs no root."""
+    context = Context(lambda _: None, {"PATH": layout.SYSTEM_PATH, "LC_ALL": "C"})
+    argv = ["apt-get", "install", "--simulate", "--no-install-recommends", "--ignore-hold", *packages]
+    changes = re.findall(
+        r"(?m)^Inst ([^\s:]+)\S* \[(\S+)\] \((\S+)", context.attempt(argv, quiet=True).output
+    )
+    return {name: [old, new] for name, old, new in changes if old != new}
 
 
 def install(context: Context, packages: "list[str]", again: bool = False) -> None:

@@ -123,8 +123,7 @@ class Provisioning:
         )
 
     def _conforming(self, board: Board, found: Survey, state: State) -> Plan:
-        plan = conforming.plan(found.scene, state, files.place)
-        return replace(plan, notes=[*board.notes, *plan.notes])
+        return planning.completed(conforming.plan(found.scene, state, files.place), board)
 
     def _is_stale(self, board: Board, found: Survey, state: State) -> bool:
         facts, options = found.scene.facts, found.scene.options

@@ -9,7 +9,7 @@ from jetbuild.config import catalog
 from jetbuild.config.options import Options
 from jetbuild.config.recipe import Package
 from jetbuild.errors import JetbuildError, Refused
-from jetbuild.job import checkup, collecting, tags
+from jetbuild.job import apt_preview, checkup, collecting, tags
 from jetbuild.plan import choosing, ordering, request, toolchain
 from jetbuild.plan.ordering import Plan
 from jetbuild.plan.targets import make_scene
@@ -82,7 +82,12 @@ def plan_for(
 ) -> Plan:
     scene = scene_for(facts, options, task != "build", keep_wheels, board, look)
     plan = with_advice(ordering.for_task(scene, task))
-    return replace(plan, notes=[*(board.notes if board else []), *plan.notes])
+    return completed(plan, board) if board else plan
+
+
+def completed(plan: Plan, board: Board) -> Plan:
+    """With what the lab file and the board's apt have to say about it."""
+    return apt_preview.added_to(replace(plan, notes=[*board.notes, *plan.notes]), board)
 
 
 def plan_alone(facts: Facts, board: Board, task: str) -> Plan:

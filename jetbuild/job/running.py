@@ -166,12 +166,13 @@ def finish(board: Board, number: str, watcher: Watcher, patience: float = PATIEN
 
 def explain(board: Board, status: JobStatus) -> JobFailed:
     from jetbuild.job.diagnosing import diagnosis
-    from jetbuild.ui.diagnosis import describe
+    from jetbuild.ui.diagnosis import describe, excerpt
 
     found = diagnosis(board, status)
     step = status.step.name if status.step else "job"
     cause, fix = (status.error.cause, status.error.fix) if status.error else ("The job failed.", "")
     # The diagnosis adds nothing where all that it found is our own last line.
     is_news = found.kind and not (found.text or "").startswith("jetbuild: error: " + cause[:40])
-    parts = [fix, describe(found) if is_news else "", f"The whole log: {board.command('logs')}."]
+    show = excerpt if fix and found.kind == "unknown" else describe  # never "no cure" beside a cure
+    parts = [fix, show(found) if is_news else "", f"The whole log: {board.command('logs')}."]
     return JobFailed(step, f"{step}: {cause}", "\n".join(filter(None, parts)))

@@ -171,4 +171,5 @@ def _debs(debs: dict[str, LockedDeb], upload: Callable[[str, str], Upload]) -> S
         "names": sorted(debs.keys() - uploads.keys()),
     }
     action = Action("gathering.install", arguments, root=True)
-    return Step("deps", f"apt, from the store: {' '.join(debs)}", [action], list(uploads.values()))
+    asked = [f"{name}={deb.version}" if name in uploads else name for name, deb in debs.items()]
+    return Step("deps", f"apt, from the store: {' '.join(debs)}", [action], list(uploads.values()), asked)

@@ -188,11 +188,8 @@ def _alone(scene: Scene, task: str) -> list[Step | None]:
         tools = ["cmake"] * cmake.from_apt(scene) + ["python3-pip", "ca-certificates"] * bool(wanted)
     else:
         tools = deps.SOURCE_TOOLS * bool(wanted)
-    actions = deps.apt_actions(scene, tools)
-    return [
-        Step("deps", f"apt: {' '.join(actions[0].args['packages'])}", actions) if actions else None,
-        *wanted,
-    ]
+    apt = deps.apt_step(scene, tools)
+    return [apt if apt.actions else None, *wanted]
 
 
 def _wants_swap(scene: Scene) -> bool:

@@ -40,9 +40,11 @@ def python_folder_name(scene: Scene, target: Target) -> str:
     return "python-" + digest([scene.tools.python.path, requirements(target)])[:12]
 
 
-def apt_actions(scene: Scene, names: list[str]) -> list[Action]:
+def apt_step(scene: Scene, names: list[str]) -> Step:
+    """It has no actions if the board has them all."""
     missing = sorted(set(names) - scene.facts.debs.keys())
-    return [Action("apt.install", {"packages": missing}, root=True)] if missing else []
+    actions = [Action("apt.install", {"packages": missing}, root=True)] if missing else []
+    return Step("deps", f"apt: {' '.join(missing)}", actions, debs=missing)
 
 
 def _root_renewal(scene: Scene) -> list[Action]:
@@ -66,7 +68,8 @@ def step(scene: Scene, needs: list[Needs]) -> Step | None:
     at_hand = [*scene.facts.work.files, *(upload.file.name for upload in scene.kit)]
     if installs and setup["pip"]["file"] not in at_hand:
         debs += ["ca-certificates", "python3-pip"]  # only to fetch the pinned pip
-    actions = _root_renewal(scene) + apt_actions(scene, debs)
+    apt = apt_step(scene, debs)
+    actions = _root_renewal(scene) + apt.actions
     parts = [f"apt: {' '.join(action.args['packages'])}" for action in actions]
     for name, target in {python_folder_name(scene, target): target for target in scene.builds}.items():
         if name not in scene.facts.work.tools:
@@ -82,4 +85,4 @@ def step(scene: Scene, needs: list[Needs]) -> Step | None:
     for each in (each for each in needs if each.wanted):
         actions.append(Action("requirements.fetch", {"setup": setup, "needs": each.as_arguments()}))
         parts.append(f"pip, to run it: {' '.join(sorted(each.wanted))}")
-    return Step("deps", "; ".join(parts), actions, scene.kit) if actions else None
+    return Step("deps", "; ".join(parts), actions, scene.kit, apt.debs) if actions else None

@@ -40,6 +40,7 @@ class Step:
     title: str
     actions: list[Action]
     uploads: list[Upload] = field(default_factory=list)
+    debs: list[str] = field(default_factory=list)  # what it asks of apt, as NAME or NAME=VERSION
 
     @property
     def root(self) -> bool:

@@ -15,6 +15,17 @@ _MOST_ROWS = 8
 def describe(diagnosis: Diagnosis) -> str:
     if diagnosis.kind is None:
         return diagnosis.cause
+    return "\n".join(
+        [
+            excerpt(diagnosis),
+            "",
+            wrapped("Cause: ", printable(diagnosis.cause), WIDTH),
+            wrapped("Fix:   ", printable(diagnosis.fix), WIDTH),
+        ]
+    )
+
+
+def excerpt(diagnosis: Diagnosis) -> str:
     rows = [f"First error: line {diagnosis.line} ({diagnosis.kind})", ""]
     digits = max((len(str(number)) for number, _ in diagnosis.neighbours), default=0)
     room = WIDTH - digits - len(">  | ")
@@ -24,14 +35,7 @@ def describe(diagnosis: Diagnosis) -> str:
         first, *rest = _fold(text, room) if failing else [_shorten(text, room)]
         rows.append(f"{'>' if failing else ' '} {number:>{digits}} | {first}".rstrip())
         rows += [f"> {'':>{digits}} | {piece}" for piece in rest]
-    return "\n".join(
-        [
-            *rows,
-            "",
-            wrapped("Cause: ", printable(diagnosis.cause), WIDTH),
-            wrapped("Fix:   ", printable(diagnosis.fix), WIDTH),
-        ]
-    )
+    return "\n".join(rows)
 
 
 def _shorten(text: str, room: int) -> str:
