@@ -58,7 +58,9 @@ def test_each_kind_of_damage_is_found_and_mended(cli, new_board, tmp_path):
         "import sys; sys.path.insert(0, '/home/nvidia/d')",
     )
     for words in (("provision", "--check"), ("provision",), ("verify", "--host", "tx2")):
-        assert "/home/nvidia/d/alpha" in cli(*words, code=1).stderr
+        assert re.search("/d/alpha comes first, through .*/easy-install.pth", cli(*words, code=1).stderr)
+    pure(tmp_path / "a", "alpha", "2.0")
+    assert "easy-install.pth" in cli("build", "--host", "tx2", code=3).stderr
 
 
 def test_the_lock_notices_every_change_to_a_profile(cli, new_board, tmp_path):

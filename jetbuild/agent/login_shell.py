@@ -11,7 +11,7 @@ import sys
 import tempfile
 from typing import Any
 
-from . import files, layout
+from . import files, layout, shadows
 from .failure import Failure
 
 PATIENCE_SECONDS = 20
@@ -91,26 +91,22 @@ class Shell:
                     shlex.quote(theirs or "PATH"), OVERRIDE
                 ),
             )
-        pattern = re.escape(module.split(".")[0]) + r"(/__init__\.py|\.py|(\.[^./]+)?\.so)"
-        return self._shadow("PYTHONPATH", lambda name: re.fullmatch(pattern, name), ours)
+        return self._shadow("PYTHONPATH", lambda folder: shadows.copy_in(folder, module), ours)
 
     def library_shadow(self, libraries: "list[str]", ours: "dict[str, Any]") -> "Failure | None":
-        return self._shadow("LD_LIBRARY_PATH", libraries.__contains__, ours)
+        return self._shadow("LD_LIBRARY_PATH", lambda folder: shadows.library_in(folder, libraries), ours)
 
-    def _shadow(self, variable: str, matches: Any, ours: "dict[str, Any]") -> "Failure | None":
+    def _shadow(self, variable: str, find: Any, ours: "dict[str, Any]") -> "Failure | None":
         own = tuple(os.path.realpath(site) + "/" for site in ours["sites"])
         for folder in filter(os.path.isabs, self.env.get(variable, "").split(":")):
-            for entry in [] if (os.path.realpath(folder) + "/").startswith(own) else files.names_in(folder):
-                path = os.path.join(folder, entry)
-                if matches(entry) or (
-                    matches(entry + "/__init__.py") and os.path.exists(path + "/__init__.py")
-                ):
-                    return Failure(
-                        "In your login shell {} comes first, through {}.".format(path, variable),
-                        "Remove that copy, or take {} out of {} in your shell's files. {}".format(
-                            folder, variable, OVERRIDE
-                        ),
-                    )
+            path = find(folder)
+            if path and not (os.path.realpath(folder) + "/").startswith(own):
+                return Failure(
+                    "In your login shell {} comes first, through {}.".format(path, variable),
+                    "Remove that copy, or take {} out of {} in your shell's files. {}".format(
+                        folder, variable, OVERRIDE
+                    ),
+                )
         return None
 
 

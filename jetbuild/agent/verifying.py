@@ -5,7 +5,7 @@ import re
 import tempfile
 from typing import Any
 
-from . import contents, dispatch, files, interpreters, login_shell, receipts
+from . import contents, dispatch, files, interpreters, login_shell, receipts, shadows
 from .context import Context
 from .failure import Failure
 
@@ -44,13 +44,16 @@ class Examiner:
         return self.described["locations"].get(task["distribution"])  # type: ignore[no-any-return]
 
     def obstacle(self, module: str) -> "Failure | None":
-        if not self.shell or "prefix" not in self.described:
-            return None
+        hidden = shadows.through_pth(self.described, module)
+        if hidden or not self.shell or "prefix" not in self.described:
+            return hidden
         return self.shell.obstacle(self.described, self.is_default, module)
 
     def run(self, task: "dict[str, Any]", metadata: "str | None") -> "tuple[str | None, Failure | None]":
         """What is wrong with the package itself, or else with the shell's view of it."""
         obstacle, in_shell = self.obstacle(task["module"]), None
+        if shadows.through_pth(self.described, task["module"]):
+            return None, obstacle
         if self.shell and not obstacle:
             python = self.shell.python["path"] if self.is_default and self.shell.python else self.python
             in_shell = check(self.context, python, task, metadata, self.shell.env)
