@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 import tomli_w
 
 from jetbuild import pool
+from jetbuild.agent.common import protocol
 from jetbuild.config.options import Options
-from jetbuild.job import planning, running
+from jetbuild.job import planner, runner
 from jetbuild.job.remote import Board
 from jetbuild.transport import connect
 
@@ -48,11 +49,11 @@ def build(virtual, profile, **settings):
     virtual.ssh("rm -rf .cache/jetbuild/wheels")
     with closing(connect(virtual.name)) as transport:
         board = Board(transport, options)
-        plan = planning.plan_for(planning.probe(board), options, board=board)
+        plan = planner.plan_for(planner.probe(board), options, board=board)
         plan = replace(plan, steps=[step for step in plan.steps if step.name not in ("install", "verify")])
-        with pool.helping(board, list(map(connect, options.helpers)), plan.scene, _Stderr()):
-            running.run(board, plan, _Stderr())
-        steps = board.call("jobs.current")["steps"]
+        with pool.helping(board, list(map(connect, options.helpers)), plan.goal, _Stderr()):
+            runner.run(board, plan, _Stderr())
+        steps = board.call(protocol.current_job())["steps"]
     run = Run(
         {step["name"]: round(step["ended"] - step["started"], 2) for step in steps}, steps[-1].get("note", "")
     )

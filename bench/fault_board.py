@@ -13,7 +13,7 @@ import debs
 import rig
 
 from bench.harness import TOP
-from jetbuild.agent.shell_profile import BEGIN, END
+from jetbuild.agent.common.layout import BLOCK_BEGIN, BLOCK_END
 from jetbuild.virtual import boards, power
 from jetbuild.virtual.image import UID
 
@@ -166,7 +166,11 @@ class Subject:
     def profile_faults(self, blocks):
         """`blocks` are the numbers of jetbuild's blocks that it may have by now."""
         text = _read(self.root / "home/nvidia/.profile")
-        block = re.escape(f"\n{BEGIN}\n".encode()) + rb"(export .*\n)+" + re.escape(f"{END}\n".encode())
+        block = (
+            re.escape(f"\n{BLOCK_BEGIN}\n".encode())
+            + rb"(export .*\n)+"
+            + re.escape(f"{BLOCK_END}\n".encode())
+        )
         rest, count = re.subn(block, b"", text)
         return [] if rest == OWN_PROFILE and count in blocks else [f"profile: {text!r}"]
 

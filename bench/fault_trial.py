@@ -15,7 +15,7 @@ from bench.fault_station import Station
 # Beside the steps: `start` is all before the job; `configure` is `compile` until an object is finished;
 # `replace` is when pip has moved the old files aside; `end` is putting back, and storing the wheel.
 POINTS = (
-    *("start", "clocks", "deps", "cmake", "cudnn-env", "gpu-check", "source", "patch", "swap"),
+    *("start", "clocks", "deps", "cudnn-env", "cmake", "gpu-check", "source", "patch", "swap"),
     *("configure", "compile", "install", "replace", "verify", "end"),
 )
 STORE_POINTS = ("start", "deps", "cudnn-env", "install", "replace", "verify", "end")

@@ -15,10 +15,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from bench.harness import TOP, own_home
+from jetbuild.agent.common import protocol
 from jetbuild.board.facts import Facts
 from jetbuild.board.parse import parse_report
 from jetbuild.config.options import Options
-from jetbuild.job import calls, planning, running
+from jetbuild.job import calls, planner, runner
 from jetbuild.steps import pins
 from jetbuild.steps.model import Upload
 from jetbuild.store.files import sha256_of
@@ -36,10 +37,10 @@ def facts_of(report):
 
 
 def pinned_pip(plan, folder):
-    pin = pins.pip(plan.scene.tools.python.version)
+    pin = pins.pip(plan.goal.tools.python.version)
     download = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", pin["requirement"]]
     subprocess.run(download, cwd=folder, check=True)
-    return Upload(folder / pin["file"], plan.scene.path("files", pin["file"]), pin["sha256"])
+    return Upload(folder / pin["file"], plan.goal.path("files", pin["file"]), pin["sha256"])
 
 
 def main(report_file, folder):
@@ -47,19 +48,19 @@ def main(report_file, folder):
     profile = TOP / "bench/cuda-extension/extension.toml"
     options = Options(profile=str(profile), python=report["pythons"][0][0], ccache=False)
     with own_home() as home:
-        plan = planning.plan_for(facts_of(report), options)
+        plan = planner.plan_for(facts_of(report), options)
         plan.check()
         # With no network, apt can add nothing, so the job must manage without what it would bring.
-        steps = [replace(s, actions=[a for a in s.actions if a.call != "apt.install"]) for s in plan.steps]
-        for action in (a for step in plan.steps for a in step.actions if a.call == "apt.install"):
+        steps = [replace(s, actions=[a for a in s.actions if a.name != "install_debs"]) for s in plan.steps]
+        for action in (a for step in plan.steps for a in step.actions if a.name == "install_debs"):
             print("Left out:", *action.args["packages"])
         uploads = [pinned_pip(plan, home), *(upload for step in steps for upload in step.uploads)]
         folder.mkdir()
         for upload in uploads:
             assert sha256_of(upload.file) == upload.sha256
             shutil.copy(upload.file, folder)
-    spec = running.spec_of(replace(plan, steps=steps), force=False, env={})
-    (folder / "request").write_bytes(calls.request("launch.start", {"spec": spec}))
+    spec = runner.spec_of(replace(plan, steps=steps), force=False, env={})
+    (folder / "request").write_bytes(calls.request(protocol.start_job(spec)))
     job = {"command": calls.command(), "uploads": {each.file.name: each.destination for each in uploads}}
     (folder / "job.json").write_text(json.dumps(job))
     print(*(f"{step.name}: {step.title}" for step in steps), sep="\n")

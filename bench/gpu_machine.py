@@ -12,7 +12,8 @@ import sys
 
 sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 
-from jetbuild.agent import jobs, probe
+from jetbuild.agent.facts import probe
+from jetbuild.agent.job import records
 
 
 def describe():
@@ -28,9 +29,9 @@ def run(folder):
         os.makedirs(os.path.dirname(destination), exist_ok=True)
         shutil.copy(os.path.join(folder, name), destination)
     with open(folder + "/request", "rb") as request:
-        number = json.loads(subprocess.check_output(job["command"], stdin=request).decode())["job"]
-    jobs.log(number, wait=True)
-    status = jobs.status(number)
+        number = json.loads(subprocess.check_output(job["command"], stdin=request).decode())
+    records.log(number, wait=True)
+    status = records.status(number)
     print(json.dumps(status, indent=1))
     sys.exit(status["state"] != "done")
 

@@ -8,9 +8,9 @@ import csv
 from collections import deque
 from pathlib import Path
 
-from jetbuild.agent import admission
+from jetbuild.agent.governor import admission
 from jetbuild.errors import BadInput
-from jetbuild.steps.compiling import QUEUE
+from jetbuild.steps.compilation import QUEUE
 
 TRACE = Path(__file__).with_name("torch-compiles.csv")
 TICK = 0.1

@@ -15,8 +15,8 @@ from jetbuild.board.stock import stock_facts
 from jetbuild.config import catalog
 from jetbuild.config.options import Options
 from jetbuild.config.recipe import Package
-from jetbuild.plan import choosing, ordering, rules
-from jetbuild.plan.targets import make_scene
+from jetbuild.plan import order, rules, torch_choice
+from jetbuild.plan.targets import make_goal
 
 INTRODUCTION = """\
 # Compatibility
@@ -81,7 +81,7 @@ def companions_of(torch):
 
 def _plan(facts, *names):
     packages = [Package(LINEAGES[name], LINEAGES[name].get("source")) for name in names]
-    return ordering.for_task(make_scene(facts, Options(), packages), "build")
+    return order.for_task(make_goal(facts, Options(), packages), "build")
 
 
 def _plans_for(facts):
@@ -117,15 +117,15 @@ def _versions(names):
 
 
 def _torch_cells(kind, by_name):
-    scenes = {t.name: by_name[t.name].scene for t in TORCHES if not by_name[t.name].refusals}
-    default = choosing.newest(kind.facts, Options(), TORCHES).name
+    scenes = {t.name: by_name[t.name].goal for t in TORCHES if not by_name[t.name].refusals}
+    default = torch_choice.newest(kind.facts, Options(), TORCHES).name
     return [
         (
             ".".join(kind.facts.cuda.split(".")[:2]),
             _short(default) if default in scenes else "none",
-            _versions(name for name, scene in scenes.items() if not scene.tools.from_toolchain),
-            _versions(name for name, scene in scenes.items() if scene.tools.from_toolchain),
-            _versions(name for name, scene in scenes.items() if scene.targets[0].recipe.doubts),
+            _versions(name for name, goal in scenes.items() if not goal.tools.from_toolchain),
+            _versions(name for name, goal in scenes.items() if goal.tools.from_toolchain),
+            _versions(name for name, goal in scenes.items() if goal.targets[0].recipe.doubts),
         )
     ]
 
@@ -133,7 +133,7 @@ def _torch_cells(kind, by_name):
 def _exception_cells(kind, by_name):
     refused = {}
     for plan in by_name.values():
-        main, *extras = (target.recipe for target in plan.scene.targets)
+        main, *extras = (target.recipe for target in plan.goal.targets)
         stands_alone = main.lineage.package != "torch" and not main.lineage.get("builds_against_torch")
         for recipe in [main] if stands_alone else extras:
             if refusal := next(rules.incompatibilities(recipe), None):

@@ -18,6 +18,11 @@ TOP = Path(__file__).resolve().parent.parent
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_xdist_auto_num_workers():
+    """A test on a board spends a third of its time waiting for the disk."""
+    return os.process_cpu_count() + 1
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("root") and os.geteuid() != 0:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs root, to make namespaces and users")

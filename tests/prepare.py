@@ -80,6 +80,7 @@ def main():
     except JetbuildError as error:
         show_error(error)
         sys.exit(error.exit_code)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # the tests start the program a thousand times
     os.chdir(Path(__file__).resolve().parent.parent)
     os.execv(sys.executable, [sys.executable, "-m", "pytest", *sys.argv[1:]])
 

@@ -5,8 +5,8 @@ import textwrap
 from pathlib import Path
 
 from jetbuild.config.options import Options
-from jetbuild.tasks import manual, parsing
-from jetbuild.tasks.flags import FLAGS
+from jetbuild.tasks import manual, parser
+from jetbuild.tasks.flags import SharedFlag
 from tests import schemas
 
 TOP = Path(__file__).resolve().parent.parent
@@ -24,7 +24,9 @@ one another, each with its own flags. [Building](building.md#exit-codes) lists t
 
 SHARED = """## Shared flags and lab keys
 
-A flag with a key can also be set in [`lab.toml`](labs.md). A flag that repeats is a list there."""
+A flag with a key can also be set in [`lab.toml`](labs.md). A flag that repeats is a list there.
+A flag beats the lab file. Every flag that takes no value has both forms for that: `--clocks` overrides
+`clocks = false`, and `--no-offline` overrides `offline = true`."""
 
 PROFILE = """## Profile keys
 
@@ -37,11 +39,11 @@ def _table(headings, rows):
 
 
 def _is_shared(argument):
-    return FLAGS.get(argument.name, (None, None))[1] == argument.help
+    return isinstance(argument, SharedFlag)
 
 
 def _task(name):
-    task = parsing.find(name)
+    task = parser.find(name)
     summary, _, examples = manual.description(name).partition("\n\n")
     examples = textwrap.indent(textwrap.dedent(examples.partition(":")[2]).strip(), "    ")
     parts = [f"#### `{manual.usage(task)}`", summary, examples]
@@ -56,10 +58,10 @@ def _task(name):
 def _shared_flags():
     keys = {field.alias or name for name, field in Options.model_fields.items()}
     rows = []
-    for argument in filter(_is_shared, parsing.find("plan").flags.values()):
+    for argument in filter(_is_shared, parser.find("plan").flags.values()):
         flag, text = manual.flag_row(argument)
-        key = argument.name.rstrip("_")
-        value = "" if argument.takes_value else f" = {json.dumps(not argument.default)}"
+        key = argument.name
+        value = "" if argument.takes_value else f" = {json.dumps(not argument.usual)}"
         rows.append((f"`{flag}`", f"`{key}{value}`" if key in keys else "", text))
     return _table(("Flag", "Key", "Meaning"), rows)
 

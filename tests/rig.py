@@ -14,7 +14,7 @@ import debs
 from filelock import FileLock
 
 from jetbuild import paths
-from jetbuild.agent.files import sha256
+from jetbuild.agent.common.files import sha256
 from jetbuild.steps import pins
 
 # A pure-Python package, for tests in which the compiler plays no part.

@@ -5,7 +5,6 @@ from pydantic.json_schema import GenerateJsonSchema
 from jetbuild.config.lab import LabFile
 from jetbuild.config.options import Options
 from jetbuild.config.profile import Profile
-from jetbuild.tasks.flags import FLAGS
 
 
 class ForToml(GenerateJsonSchema):
@@ -49,12 +48,11 @@ def profile():
 
 
 def lab():
-    """A board's settings are described by the flags that set them."""
     made = _schema(LabFile)
     for table in made["definitions"].values():
         for name, field in Options.model_fields.items():
             key = field.alias or name
             setting = table["properties"][key]
-            setting["description"] = FLAGS["with_" if key == "with" else key][1].replace(" Repeats.", "")
+            del setting["flag"]
             table["properties"].setdefault(name, setting | {"description": f"The same as `{key}`."})
     return made

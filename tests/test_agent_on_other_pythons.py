@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from conftest import TOP, other_python
 
-from jetbuild.agent.layout import LOCALE
+from jetbuild.agent.common.layout import LOCALE
 
 
 @pytest.mark.parametrize("version", ["3.5", "3.12"])

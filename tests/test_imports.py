@@ -33,3 +33,17 @@ def test_a_package_imports_only_those_below_it(package):
 
 def test_the_agent_needs_only_the_standard_library():
     assert [pair for pair in imports("agent") if pair[1].split(".")[0] not in sys.stdlib_module_names] == []
+
+
+def test_the_workstation_imports_only_the_common_part_of_the_agent():
+    names = {name for package in LEVEL for _, name in imports(package) if name.startswith("jetbuild.agent")}
+    assert {name.split(".")[2] for name in names} == {"common"}
+
+
+def test_no_function_imports():
+    trees = {path: ast.parse(path.read_text()) for path in PACKAGE.rglob("*.py")}
+    functions = [
+        (p, n) for p, tree in trees.items() for n in ast.walk(tree) if isinstance(n, ast.FunctionDef)
+    ]
+    inside = [(p.name, n) for p, function in functions for n in ast.walk(function)]
+    assert [name for name, node in inside if isinstance(node, ast.Import | ast.ImportFrom)] == []

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from conftest import TOP
 
-from jetbuild.tasks import parsing
+from jetbuild.tasks import parser
 
 PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/*.md"))]
 # What each of the README's commands that need no board must print.
@@ -39,7 +39,7 @@ def sh(line, folder, **env):
 def test_its_commands_parse_and_its_links_lead_somewhere(page):
     for line in commands(page):
         words = [word for word in shlex.split(line)[1:] if word not in ("--dry", "--list")]
-        assert parsing.parse(words, "jetbuild") or not words
+        assert parser.parse(words, "jetbuild") or not words
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         text = (page.parent / file if file else page).read_text()
         headings = re.findall(r"(?m)^#+ (.*)", text)

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, OnErrorOmit, StringConstraints, field_validator
 
+from jetbuild.agent.common.shapes import Checks
 from jetbuild.board import jetpacks
 from jetbuild.board.modules import MODULES
 from jetbuild.config.names import Digest, Name, WheelName
@@ -30,7 +31,7 @@ class Receipt(Record):
     key: Digest
     sha256: Digest
     system_wide: bool
-    task: dict[str, Any]
+    task: Checks
     passed: float | None = Field(None, ge=0, lt=1e11)
     intact: bool = True  # as far as a quick look at its files can tell
 
@@ -114,6 +115,7 @@ class StepStatus(Record):
     started: float | None = None
     ended: float | None = None
     note: str | None = None
+    fails_alike: bool = False
 
 
 class Problem(Record):

@@ -11,8 +11,8 @@ from typing import Any
 from packaging.version import Version
 
 from jetbuild.config.profile import Feature, Profile
-from jetbuild.config.reading import nearest, read_text, read_toml, user_path
 from jetbuild.config.toml_file import validate
+from jetbuild.config.user_files import nearest, read_text, read_toml, user_path
 from jetbuild.errors import BadInput
 from jetbuild.paths import SHIPPED
 

@@ -7,12 +7,12 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from jetbuild.agent import logins
+from jetbuild.agent.common import logins
 from jetbuild.config import catalog
 from jetbuild.config.names import Name, is_address
 from jetbuild.config.options import Options
-from jetbuild.config.reading import lab_path, nearest, read_toml, user_path
 from jetbuild.config.toml_file import Model, validate
+from jetbuild.config.user_files import lab_path, nearest, read_toml, user_path
 from jetbuild.errors import BadInput
 
 MAX_BOARDS = 1000

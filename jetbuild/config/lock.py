@@ -7,12 +7,12 @@ from typing import Any, Literal
 import tomli_w
 from pydantic import Field
 
-from jetbuild.agent.files import write
-from jetbuild.agent.logins import masked
+from jetbuild.agent.common.files import write
+from jetbuild.agent.common.logins import masked
 from jetbuild.config.names import Digest, FileName, Name, WheelName
 from jetbuild.config.profile import AptName, Sha256
-from jetbuild.config.reading import MAX_BYTES, read_toml
 from jetbuild.config.toml_file import Model, validate
+from jetbuild.config.user_files import MAX_BYTES, read_toml
 from jetbuild.errors import JetbuildError
 
 HEADER = "# Written by `jetbuild provision`. Keep it in version control; renew it with --update.\n"

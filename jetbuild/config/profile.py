@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from jetbuild.agent.logins import masked
+from jetbuild.agent.common.logins import masked
 from jetbuild.config.names import Name
 from jetbuild.config.toml_file import Model
 

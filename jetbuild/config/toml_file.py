@@ -6,7 +6,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from jetbuild.config.names import NAME
-from jetbuild.config.reading import nearest
+from jetbuild.config.user_files import nearest
 from jetbuild.errors import BadInput
 
 MOST_PROBLEMS = 20

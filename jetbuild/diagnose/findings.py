@@ -9,8 +9,8 @@ from typing import Protocol
 from jetbuild.diagnose.classify import hinted, read_message, sign_of
 from jetbuild.diagnose.reader import Block, Row
 from jetbuild.diagnose.rules import Role, Rule, Sign, first_match
-from jetbuild.diagnose.scene import Scene
 from jetbuild.diagnose.sieve import DIGITS, suspects
+from jetbuild.diagnose.surroundings import Surroundings
 from jetbuild.diagnose.text import bare, shown
 
 # Of a run of doubts and hints, only the last few can explain the failure that follows.
@@ -79,7 +79,7 @@ class Finder:
                 yield Finding("recovery", sign, line, shown(row), subjects=_subjects(sign, bare(shown(row))))
                 continue
             self._examined[key] += 1
-            if finding := _examine(sign, Scene(block, offset, line, sign.message_rows)):
+            if finding := _examine(sign, Surroundings(block, offset, line, sign.message_rows)):
                 self._recoveries.clear()
                 yield finding
 
@@ -103,32 +103,32 @@ class Finder:
                 yield offset, row, key, sign
 
 
-def _examine(sign: Sign, scene: Scene) -> Finding | None:
-    if scene.is_shrugged_off() if sign.exception else scene.is_quoted_source():
+def _examine(sign: Sign, around: Surroundings) -> Finding | None:
+    if around.is_shrugged_off() if sign.exception else around.is_quoted_source():
         return None
-    text, role = scene.below[0], sign.role
-    down, rule, sure = read_message(sign, scene.above, scene.below)
+    text, role = around.below[0], sign.role
+    down, rule, sure = read_message(sign, around.above, around.below)
     if role == "hint" and not (rule and rule.explains):
         rule = hinted(text)
     if role == "echo" and sure:
         role = "error"
-    if not sign.heading and (scene.is_in_cmake_warning() or scene.is_configure_probe(sign.exception)):
+    if not sign.heading and (around.is_in_cmake_warning() or around.is_configure_probe(sign.exception)):
         role = "hint"
     subjects = _subjects(sign, text)
     may_be_test = sign.probe or sign.minor or sign.exception
-    asked = sign.exception and bool(subjects) and scene.is_from_one_liner()
+    asked = sign.exception and bool(subjects) and around.is_from_one_liner()
     return Finding(
         role,
         sign,
-        *scene.row(down),
+        *around.row(down),
         rule=rule,
-        neighbours=scene.neighbours(down),
+        neighbours=around.neighbours(down),
         subjects=subjects,
-        maybe_probe=sign.probe or scene.is_indented(),
-        before_building=asked or (may_be_test and scene.is_amid_configuring(sign.exception)),
-        handled=sign.exception and scene.is_handled(),
-        goes_on=scene.goes_on(),
-        retried=role == "error" and (rule.transient if rule else not sign.probe) and scene.is_retried(),
+        maybe_probe=sign.probe or around.is_indented(),
+        before_building=asked or (may_be_test and around.is_amid_configuring(sign.exception)),
+        handled=sign.exception and around.is_handled(),
+        goes_on=around.goes_on(),
+        retried=role == "error" and (rule.transient if rule else not sign.probe) and around.is_retried(),
     )
 
 

@@ -4,13 +4,11 @@ import threading
 from collections.abc import Callable, Sequence
 
 from jetbuild.errors import JetbuildError, raise_named
-from jetbuild.job import head_start
 from jetbuild.job.remote import Board
 
 
 def on_each[T](boards: Sequence[Board], work: Callable[[Board], T]) -> list[T | JetbuildError]:
     outcomes: dict[int, T | BaseException] = {}
-    head_start.end()
 
     def attempt(index: int) -> None:
         try:

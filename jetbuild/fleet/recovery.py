@@ -7,7 +7,7 @@ from jetbuild.config.lab import Lab
 from jetbuild.config.lock import State
 from jetbuild.config.options import Options
 from jetbuild.errors import JetbuildError
-from jetbuild.fleet import selecting
+from jetbuild.fleet import selection
 from jetbuild.job.remote import NO_LINK, Board
 from jetbuild.store import files
 
@@ -33,7 +33,7 @@ class Recovery:
 
     def _ask(self, board: Board | str, state: State, wanted: dict[str, str]) -> None:
         if isinstance(board, str):
-            [other] = selecting.select([board], [], self.lab, Options(), whole_lab=False)
+            [other] = selection.select([board], [], self.lab, Options(), whole_lab=False)
             with closing(other.transport):
                 return self._ask(other, state, wanted)
         try:

@@ -1,56 +1,39 @@
-"""One row of facts about each board: what it has, how it differs from the lock, and its job."""
+"""Ask every board for its status, once or until Ctrl-C."""
 
-from datetime import datetime
-from typing import Any
+import sys
+import time
+from contextlib import ExitStack
 
-from jetbuild.board.facts import JobStatus
+from jetbuild.config import lock as lock_file
 from jetbuild.config.lab import Lab
-from jetbuild.config.lock import Lock
-from jetbuild.errors import JetbuildError, NotAuthorised, Unreachable
-from jetbuild.fleet.surveying import survey
-from jetbuild.job import planning
+from jetbuild.errors import Unreachable
+from jetbuild.fleet import parallel, status_rows
 from jetbuild.job.remote import Board
+from jetbuild.transport import prompts
+from jetbuild.ui import status as status_view
+from jetbuild.ui.output import show_json
 
-_ALWAYS_SHOWN = ("torch", "torchvision", "torchaudio")
+REFRESH_SECONDS = 3
 
 
-def row(board: Board, lab: Lab | None, lock: Lock | None) -> dict[str, Any]:
-    found: dict[str, Any] = {"host": board.name, "reachable": True, "module": None, "jetpack": None}
-    found |= {"installed": {}, "drift": None, "temporary": [], "job": None, "error": None}
-    found |= {"damaged": [], "passed": {}, "others_job": None}
+def show_status(boards: list[Board], lab: Lab | None, json: bool, watch: bool) -> None:
+    rows: status_view.Rows = {board.name: None for board in boards}
+    lock = lock_file.load(lab.lock_path) if lab else None
+    is_live = sys.stdout.isatty() and not json
+
+    def ask(board: Board) -> None:
+        while True:
+            rows[board.name] = status_rows.row(board, lab, lock)
+            if not (watch and is_live):
+                return
+            time.sleep(REFRESH_SECONDS)
+
     try:
-        facts = planning.probe(board, thorough=False)
-        found |= {"module": facts.module, "jetpack": facts.jetpack, "temporary": sorted(facts.changes)}
-        for python in filter(None, facts.pythons.values()):
-            found["installed"] |= {
-                n: python.packages[n] for n in (*_ALWAYS_SHOWN, *python.receipts) if n in python.packages
-            }
-            found["damaged"] += [name for name, receipt in python.receipts.items() if not receipt.intact]
-            found["passed"] |= {name: _when(receipt.passed) for name, receipt in python.receipts.items()}
-        if facts.others_job:
-            found["others_job"] = facts.others_job.model_dump()
-        if facts.job:
-            found |= {"job": _job(facts.job), "error": _first_error(board, facts.job)}
-        if lab and lock and board.name in lab.members:
-            found["drift"] = survey(facts, board.options, lab.members[board.name], lock).drift()
-    except JetbuildError as error:
-        reachable = not isinstance(error, Unreachable | NotAuthorised)
-        found |= {"reachable": reachable, "error": error.cause.removeprefix(f"{board.name}: ")}
-    return found
-
-
-def _when(time: float | None) -> str | None:
-    return datetime.fromtimestamp(time).astimezone().isoformat(timespec="seconds") if time else None
-
-
-def _job(job: JobStatus) -> dict[str, Any]:
-    shown = "id title state paused fraction eta_seconds used_mb memory_mb peak_memory_mb celsius"
-    return job.model_dump(include=set(shown.split())) | {"step": job.step.name if job.step else None}
-
-
-def _first_error(board: Board, job: JobStatus) -> str | None:
-    if job.state != "failed":
-        return None
-    from jetbuild.job.diagnosing import diagnosis
-
-    return (diagnosis(board, job).text or (job.error.cause if job.error else "")).strip()
+        with ExitStack() as stack:
+            if is_live:
+                prompts.set_pause(stack.enter_context(status_view.live(rows)))
+            parallel.raise_failures(boards, parallel.on_each(boards, ask))
+    finally:
+        show_json(list(filter(None, rows.values()))) if json else status_view.show(rows)
+    if not any(row and row["reachable"] for row in rows.values()):
+        raise Unreachable("No board answered.")

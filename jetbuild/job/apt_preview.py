@@ -1,16 +1,11 @@
 """Ask the board's apt which installed packages a plan would change on the way."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from pydantic import TypeAdapter
-
-from jetbuild.job.answers import making_sense
-from jetbuild.plan.ordering import Plan
+from jetbuild.agent.common import protocol
+from jetbuild.plan.model import Plan
 from jetbuild.plan.rules import Refusal
-
-if TYPE_CHECKING:
-    from jetbuild.job.remote import Board
+lazy from jetbuild.job.remote import Board
 
 
 def added_to(plan: Plan, board: Board) -> Plan:
@@ -18,9 +13,7 @@ def added_to(plan: Plan, board: Board) -> Plan:
     asked = [name for step in plan.steps for name in step.debs]
     if not asked:
         return plan
-    answer = board.call("apt.preview", packages=asked)
-    with making_sense():
-        changes = TypeAdapter(dict[str, tuple[str, str]]).validate_python(answer)
+    changes = board.call(protocol.preview_debs(asked))
     refusals = [
         Refusal(
             f"The apt packages that are needed require {name} {new}, and apt holds it at {old}.",

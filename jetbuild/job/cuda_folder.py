@@ -4,10 +4,10 @@ from functools import cache
 from pathlib import Path
 
 from jetbuild.board.facts import Facts
-from jetbuild.config.reading import user_path
+from jetbuild.config.user_files import user_path
 from jetbuild.errors import BadInput
 from jetbuild.plan import cuda_debs
-from jetbuild.plan.ordering import Plan
+from jetbuild.plan.model import Plan
 from jetbuild.steps import cuda
 from jetbuild.steps.cuda import Deb
 from jetbuild.steps.model import Upload, digest

@@ -5,9 +5,10 @@ from io import BytesIO
 
 from pydantic import ValidationError
 
+from jetbuild.agent.common import protocol
 from jetbuild.board.facts import Record
 from jetbuild.board.history import Compile, History, Sample
-from jetbuild.job.diagnosing import diagnosis
+from jetbuild.job.job_log import diagnosis
 from jetbuild.job.remote import Board
 from jetbuild.transport.limits import Bounded
 from jetbuild.ui.diagnosis import describe
@@ -27,7 +28,7 @@ def history(board: Board) -> History:
 
 def _rows[R: Record](board: Board, job: str, name: str, model: type[R]) -> list[R]:
     text, rows = BytesIO(), []
-    board.call("jobs.send", stdout=Bounded(text), job=job, name=name)
+    board.call(protocol.send_table(job, name), stdout=Bounded(text))
     for line in text.getvalue().splitlines():
         with suppress(ValidationError):  # a power cut tears the last line
             rows.append(model.model_validate_json(line))

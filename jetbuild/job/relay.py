@@ -18,8 +18,8 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 from urllib.parse import urlsplit
 
-from jetbuild.agent import logins
-from jetbuild.agent.files import read_json, write
+from jetbuild.agent.common import logins
+from jetbuild.agent.common.files import read_json, write
 from jetbuild.errors import JetbuildError
 from jetbuild.job.remote import Board
 from jetbuild.paths import state_dir

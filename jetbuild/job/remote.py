@@ -3,24 +3,27 @@
 import io
 import json
 import shlex
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from pydantic import ValidationError
 
+from jetbuild.agent.common import protocol
+from jetbuild.agent.common.calls import Call
 from jetbuild.board.facts import Facts, JobStatus
 from jetbuild.board.parse import parse_report
 from jetbuild.config.options import Options
 from jetbuild.errors import JetbuildError, NotAuthorised, Unreachable
 from jetbuild.job import calls
 from jetbuild.job.answers import making_sense
-from jetbuild.job.head_start import Probe
 from jetbuild.steps.model import Upload
 from jetbuild.store import files
 from jetbuild.transport import Transport
 from jetbuild.transport.limits import Bounded
 
+PATIENCE_SECONDS = 900  # for a link that is down
 MAX_LINE_BYTES = 1 << 20
 MAX_FILE_BYTES = 8 << 30
 NO_LINK = (Unreachable, NotAuthorised)
@@ -44,18 +47,12 @@ class Damaged(JetbuildError):
 
 class Board:
     def __init__(
-        self,
-        transport: Transport,
-        options: Options,
-        implied: bool = False,
-        begun: Probe | None = None,
-        notes: Sequence[str] = (),
+        self, transport: Transport, options: Options, implied: bool = False, notes: Sequence[str] = ()
     ) -> None:
         """`implied` says that no host was named, so that this is simply the present machine."""
         self.transport, self.options, self.implied = transport, options, implied
         self.name = transport.name
         self.notes = notes  # on its settings in the lab file
-        self._begun = begun
 
     def command(self, words: str) -> str:
         """A command about this board, quoted for a message."""
@@ -63,31 +60,21 @@ class Board:
             f"`jetbuild {words}`" if self.implied else f"`jetbuild {words} --host {shlex.quote(self.name)}`"
         )
 
-    def call(
-        self,
-        function: str,
-        *,
-        sudo: bool = False,
-        stdout: Any = None,
-        payload: Sequence[Path] = (),
-        **args: object,
-    ) -> Any:
-        """Run one of the agent's functions. The files in `payload` follow on its standard input."""
-        return calls.call(self.transport, function, args, sudo, stdout, payload)
+    def call[R](
+        self, call: Call[R], sudo: bool = False, stdout: Any = None, payload: Sequence[Path] = ()
+    ) -> R:
+        return calls.make(self.transport, call, sudo, stdout, payload)
 
     def probe(self, thorough: bool = True) -> Facts:
         """Where nothing will be planned, a probe need not be `thorough`."""
-        wanted = {"python": self.options.python, "work_dir": self.options.work_dir, "thorough": thorough}
-        probe, self._begun = self._begun, None
-        # Whatever it asked, a board that could not be reached is not tried twice.
-        if not probe or (probe.args != wanted and not isinstance(probe.report.exception(), NO_LINK)):
-            probe = Probe(self.transport, dict(wanted))
-            probe.run()
+        report = calls.ask(
+            self.transport, protocol.probe(self.options.python, self.options.work_dir, thorough)
+        )
         with making_sense():
-            return parse_report(self.name, *probe.report.result())
+            return parse_report(self.name, report, time.time())
 
     def job(self) -> JobStatus | None:
-        record = self.call("jobs.current")
+        record = self.call(protocol.current_job())
         return _status(record) if record else None
 
     def last_job(self) -> JobStatus:
@@ -96,7 +83,7 @@ class Board:
         if not job:
             raise JetbuildError("No job has run on this board.", f"Start one with {self.command('build')}.")
         if (job.key, job.state) == ("gather", "done"):
-            earlier = self.call("jobs.status", job=f"{int(job.id) - 1:06d}")
+            earlier = self.call(protocol.job_status(f"{int(job.id) - 1:06d}"))
             return _status(earlier) if earlier else job
         return job
 
@@ -108,7 +95,7 @@ class Board:
                 seen[:] = [_status(json.loads(line))]
             show(seen[0])
 
-        self.call("jobs.follow", stdout=_Lines(take), job=job)
+        self.call(protocol.follow_job(job), stdout=_Lines(take))
         with making_sense():
             return seen[0]
 
@@ -118,18 +105,14 @@ class Board:
         if not by_destination:
             return
         lacking = self.call(
-            "transfer.lacking", hashes={path: upload.sha256 for path, upload in by_destination.items()}
+            protocol.lacking_files({path: each.sha256 for path, each in by_destination.items()})
         )
-        with making_sense():
-            needed = [upload for path, upload in by_destination.items() if path in lacking]
-        if needed:
+        if needed := [upload for path, upload in by_destination.items() if path in lacking]:
             sizes = [(upload.destination, upload.file.stat().st_size, upload.sha256) for upload in needed]
-            self.call(
-                "transfer.receive", payload=[upload.file for upload in needed], uploads=sizes, work=work
-            )
+            self.call(protocol.receive_files(sizes, work), payload=[upload.file for upload in needed])
 
     def read(self, path: str, into: BinaryIO) -> None:
-        self.call("transfer.send", stdout=Bounded(into, MAX_FILE_BYTES), path=path)
+        self.call(protocol.send_file(path), stdout=Bounded(into, MAX_FILE_BYTES))
 
     def bring_home(self, folder: str, name: str, sha256: str, tidy: bool = True) -> Path:
         """Put one of the board's files in the store, unless it is there. `tidy` removes a damaged one."""
@@ -144,11 +127,11 @@ class Board:
             if (
                 isinstance(error, NO_LINK)
                 or not tidy
-                or not self.call("transfer.lacking", hashes={path: sha256})
+                or not self.call(protocol.lacking_files({path: sha256}))
             ):
                 raise
             # Left there, it would fail every later build.
-            self.call("files.remove", path=path)
+            self.call(protocol.remove_file(path))
             raise Damaged(
                 f"{name} was damaged on the board, and has been removed.", "Run this again."
             ) from None

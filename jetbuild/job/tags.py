@@ -2,18 +2,15 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from jetbuild.agent import logins
-from jetbuild.agent.files import read_json, write_json
+from jetbuild.agent.common import logins, protocol
+from jetbuild.agent.common.files import read_json, write_json
 from jetbuild.config.recipe import Package
 from jetbuild.errors import BadInput, JetbuildError, NotAuthorised, Unreachable
 from jetbuild.paths import state_dir
 from jetbuild.steps.model import digest
 from jetbuild.store import sources
-
-if TYPE_CHECKING:
-    from jetbuild.job.remote import Board
+lazy from jetbuild.job.remote import Board
 
 
 def resolved(package: Package, board: Board | None) -> Package:
@@ -43,11 +40,7 @@ def _here(board: Board | None, url: str, tag: str) -> str | None:
 
 def _on_board(board: Board | None, url: str, tag: str) -> str | None:
     try:
-        return (
-            sources.commit_in(str(board.call("checkout.listing", url=url, revision=tag)), tag)
-            if board
-            else None
-        )
+        return sources.commit_in(board.call(protocol.list_revision(url, tag)), tag) if board else None
     except Unreachable, NotAuthorised:
         raise
     except JetbuildError:

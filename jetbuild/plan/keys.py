@@ -8,8 +8,8 @@ from jetbuild.board.facts import Facts
 from jetbuild.board.jetpacks import SYSTEMS
 from jetbuild.config.recipe import Recipe, resolve
 from jetbuild.config.versions import minor
-from jetbuild.steps import compiling, source
-from jetbuild.steps.model import Scene, Target, Tools, digest
+from jetbuild.steps import compilation, source
+from jetbuild.steps.model import Goal, Target, Tools, digest
 
 # Wheels of format 1 were built in trees that other builds had used.
 FORMAT = 2
@@ -41,10 +41,10 @@ def inputs(
         "source": source.identity(recipe),
         "patches": [sha256 for _, sha256 in source.patch_hashes(recipe)],
         "prepare": recipe.prepare,
-        "command": compiling.command(recipe, literal_install),
+        "command": compilation.command(recipe, literal_install),
         "args": recipe.args,
         "collect": lineage.get("collect"),
-        "switches": compiling.switches(recipe),
+        "switches": compilation.switches(recipe),
         "apt": sorted(set(recipe.apt_build)),
         "pip": sorted(map(str, recipe.pip_build.values())),
         "os": platform.os,
@@ -58,16 +58,16 @@ def inputs(
     }
 
 
-def of_format_1(scene: Scene, target: Target) -> Iterator[Target]:
+def of_format_1(goal: Goal, target: Target) -> Iterator[Target]:
     """The request under its keys of format 1: with its features, and from before there were any."""
-    package, python = replace(target.recipe.package, tag_commit=None), scene.tools.python
+    package, python = replace(target.recipe.package, tag_commit=None), goal.tools.python
     torch = target.inputs["torch"]
     torch = python.packages.get("torch") if torch == python.torch_build else torch
     for chosen in ({}, dict.fromkeys(package.lineage.features, False))[: 1 + bool(package.lineage.features)]:
-        recipe = resolve(package, target.recipe.platform, chosen | scene.options.features)
+        recipe = resolve(package, target.recipe.platform, chosen | goal.options.features)
         found = inputs(
-            scene.facts,
-            scene.tools,
+            goal.facts,
+            goal.tools,
             replace(recipe, pypi=recipe.unpinned),
             target.method == "setup-py",
             torch,

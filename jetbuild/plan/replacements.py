@@ -6,20 +6,20 @@ from packaging.specifiers import SpecifierSet
 
 from jetbuild.plan.rules import Refusal
 from jetbuild.steps import requirements
-from jetbuild.steps.model import Scene
+from jetbuild.steps.model import Goal
 from jetbuild.steps.requirements import Needs
 
 # Receipts of format 1 do not say what a package was built against.
 _ALWAYS_COMPANIONS = ("torchvision", "torchaudio", "apex")
 
 
-def _changes(scene: Scene, needs: list[Needs]) -> dict[str, SpecifierSet]:
+def _changes(goal: Goal, needs: list[Needs]) -> dict[str, SpecifierSet]:
     """Each installed package that will go, and the versions that may take its place."""
     found = {name: each.specifier for some in needs for name, each in some.wanted.items()}
-    for target in scene.targets:
+    for target in goal.targets:
         if target.origin != "installed":
             found[target.recipe.distribution] = SpecifierSet(f"=={target.recipe.version}")
-    return {name: found[name] for name in found if name in scene.tools.python.packages}
+    return {name: found[name] for name in found if name in goal.tools.python.packages}
 
 
 def _exactly(allowed: SpecifierSet) -> str:
@@ -27,19 +27,19 @@ def _exactly(allowed: SpecifierSet) -> str:
     return f" {pins[0]}" if pins else str(allowed)
 
 
-def notes(scene: Scene, needs: list[Needs]) -> list[str]:
-    python = scene.tools.python
+def notes(goal: Goal, needs: list[Needs]) -> list[str]:
+    python = goal.tools.python
     return [
         f"Your {name} {python.packages[name]} will be replaced with {name}{_exactly(allowed)}."
-        for name, allowed in _changes(scene, needs).items()
+        for name, allowed in _changes(goal, needs).items()
         if name not in python.ours
     ]
 
 
-def refusals(scene: Scene, needs: list[Needs]) -> Iterator[Refusal]:
-    python, changes = scene.tools.python, _changes(scene, needs)
+def refusals(goal: Goal, needs: list[Needs]) -> Iterator[Refusal]:
+    python, changes = goal.tools.python, _changes(goal, needs)
     for name, allowed in changes.items():
-        for other, asked in requirements.dependents(scene, name, changes):
+        for other, asked in requirements.dependents(goal, name, changes):
             if (allowed & asked.specifier).is_unsatisfiable():
                 yield Refusal(
                     f"Replacing {name} {python.packages[name]} with {name}{_exactly(allowed)} would break "
@@ -47,11 +47,11 @@ def refusals(scene: Scene, needs: list[Needs]) -> Iterator[Refusal]:
                     f"Change or remove {other}, or give jetbuild an environment of its own with --python.",
                     True,
                 )
-    yield from _orphans(scene)
+    yield from _orphans(goal)
 
 
-def _orphans(scene: Scene) -> Iterator[Refusal]:
-    receipts, planned = scene.tools.python.receipts, {t.recipe.distribution: t for t in scene.targets}
+def _orphans(goal: Goal) -> Iterator[Refusal]:
+    receipts, planned = goal.tools.python.receipts, {t.recipe.distribution: t for t in goal.targets}
     torch, present = planned.get("torch"), receipts.get("torch")
     if not torch or torch.origin == "installed" or (present and present.key == torch.key):
         return

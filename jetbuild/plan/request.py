@@ -5,8 +5,8 @@ from jetbuild.config import catalog, features
 from jetbuild.config.catalog import Lineage
 from jetbuild.config.options import Options
 from jetbuild.config.recipe import Package
-from jetbuild.plan import choosing
-from jetbuild.plan.targets import make_scene
+from jetbuild.plan import torch_choice
+from jetbuild.plan.targets import make_goal
 
 
 def keeps_torch(facts: Facts, options: Options) -> bool:
@@ -28,15 +28,15 @@ def lineages(facts: Facts, options: Options) -> list[Lineage]:
         torches = catalog.shipped("torch")
         present = _present(facts, options)
         if options.companions and present and not options.source:
-            main = choosing.matching(present, torches) or torches[-1]
+            main = torch_choice.matching(present, torches) or torches[-1]
         else:
-            main = choosing.newest(facts, options, torches)
+            main = torch_choice.newest(facts, options, torches)
     found = [main, *(catalog.companion(main, name) for name in dict.fromkeys(options.companions))]
     features.check_names(options, found)
     return found[1:] if keeps_torch(facts, options) and not _is_installed(facts, options, main) else found
 
 
 def _is_installed(facts: Facts, options: Options, torch: Lineage) -> bool:
-    scene = make_scene(facts, options, [Package(torch, torch.get("source"))])
-    receipt = scene.tools.python.receipts.get("torch")
-    return bool(receipt and receipt.key == scene.targets[0].key)
+    goal = make_goal(facts, options, [Package(torch, torch.get("source"))])
+    receipt = goal.tools.python.receipts.get("torch")
+    return bool(receipt and receipt.key == goal.targets[0].key)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from jetbuild.board.facts import Facts
 from jetbuild.config.recipe import Recipe, within
 from jetbuild.steps import cmake, source
-from jetbuild.steps.model import Scene
+from jetbuild.steps.model import Goal
 
 # The newest gcc that nvcc accepts, for the CUDA releases below each bound.
 NEWEST_GCC = {
@@ -39,6 +39,7 @@ class Refusal:
     reason: str
     fix: str
     forceable: bool = False
+    only_as_builder: bool = False  # the board could still install a wheel that another has made
 
 
 def incompatibilities(recipe: Recipe) -> Iterator[Refusal]:
@@ -81,12 +82,12 @@ def absences(facts: Facts, recipe: Recipe) -> Iterator[Refusal]:
         yield Refusal(reason, _FIXES["torch"].format(package=recipe.lineage.package))
 
 
-def disk_needed_mb(scene: Scene) -> int:
+def disk_needed_mb(goal: Goal, as_builder: bool = True) -> int:
     total = 0.0
-    for target in scene.targets:
+    for target in goal.targets:
         size = target.recipe.lineage.get("disk_gb") * 1024
         # A tree that is there already holds an unknown part of what it needs.
-        is_new = target.origin == "build" and not source.is_fetched(scene, target)
+        is_new = as_builder and target.origin == "build" and not source.is_fetched(goal, target)
         total += size if is_new else 0 if target.origin == "installed" else size * INSTALL_SHARE
     return round(total)
 
@@ -95,9 +96,9 @@ def clock_is_wrong(facts: Facts) -> bool:
     return not -CLOCK_BEHIND_SECONDS < facts.clock_skew < CLOCK_AHEAD_SECONDS
 
 
-def board_problems(scene: Scene) -> Iterator[Refusal]:
-    facts, work, python = scene.facts, scene.facts.work, scene.tools.python
-    if clock_is_wrong(facts) and not scene.options.set_clock:
+def board_problems(goal: Goal) -> Iterator[Refusal]:
+    facts, work, python = goal.facts, goal.facts.work, goal.tools.python
+    if clock_is_wrong(facts) and not goal.options.set_clock:
         how = f"{abs(facts.clock_skew) / 86400:.1f} days {'ahead' if facts.clock_skew > 0 else 'behind'}"
         yield Refusal(
             f"The board's clock is {how}, so apt and TLS will fail.",
@@ -109,7 +110,7 @@ def board_problems(scene: Scene) -> Iterator[Refusal]:
             f"The clock says {facts.year}, so apt and TLS will fail.", "Set it with `sudo date -s`.", True
         )
 
-    needed, mount = disk_needed_mb(scene), facts.mount_of(work.real_path)
+    needed, mount = disk_needed_mb(goal), facts.mount_of(work.real_path)
     elsewhere = "Choose another folder with --work-dir."
     if not work.writable:
         yield Refusal(f"{facts.user} cannot write to {work.path}.", elsewhere)
@@ -133,7 +134,8 @@ def board_problems(scene: Scene) -> Iterator[Refusal]:
         fix = f"Use --work-dir on {' or '.join(roomy)}" if roomy else "Attach a disk and use --work-dir"
         sizes = f"{work.free_mb / 1024:.1f} GB free, and {needed / 1024:.1f} GB are needed"
         reason = f"Too little disk: {work.path} has {sizes}."
-        yield Refusal(reason, f"{fix}, or reclaim space with `jetbuild clean`.", True)
+        can_install = work.free_mb >= disk_needed_mb(goal, as_builder=False)
+        yield Refusal(reason, f"{fix}, or reclaim space with `jetbuild clean`.", True, can_install)
 
     if not within(python.version, ">=3.5"):
         yield Refusal(
@@ -143,7 +145,7 @@ def board_problems(scene: Scene) -> Iterator[Refusal]:
         yield Refusal(
             f"{facts.user} cannot write to the environment of {python.path}.", "Choose another with --python."
         )
-    for target in scene.targets:
+    for target in goal.targets:
         if target.method == "system" and not python.path.startswith("/usr/bin/"):
             yield Refusal(
                 f"Root will not run {python.path}, which is not the system's.",
@@ -152,10 +154,11 @@ def board_problems(scene: Scene) -> Iterator[Refusal]:
         if (
             target.origin == "build"
             and cmake.wanted(target)
-            and not (cmake.system_suits(scene, target) or cmake.pinned_version(scene, target))
+            and not (cmake.system_suits(goal, target) or cmake.pinned_version(goal, target))
         ):
             yield Refusal(
                 f"No pinned CMake is in the range {cmake.wanted(target)}.",
                 "Widen `requires.cmake`, or install one.",
-                True,
+                forceable=True,
+                only_as_builder=True,
             )

@@ -1,5 +1,5 @@
 """Lend a board other machines' processors, through distcc over SSH."""
 
-from jetbuild.pool.lending import helping
+from jetbuild.pool.desk import helping
 
 __all__ = ["helping"]

@@ -2,27 +2,30 @@
 
 import re
 
+from jetbuild.agent.common import protocol
+from jetbuild.agent.common.calls import Call
 from jetbuild.steps import pins
-from jetbuild.steps.model import Action, Scene
+from jetbuild.steps.model import Goal
 
 FOLDER = f"ccache-{pins.CCACHE_VERSION}"
 _WITH_VERSION_3 = ("ubuntu-16.04", "ubuntu-18.04", "ubuntu-20.04")
 
 
-def is_pinned(scene: Scene) -> bool:
-    installed = scene.facts.debs.get("ccache")
-    is_old = re.match(r"[0-3]\.", installed) if installed else scene.facts.os in _WITH_VERSION_3
-    return scene.options.ccache and bool(is_old)
+def is_pinned(goal: Goal) -> bool:
+    installed = goal.facts.debs.get("ccache")
+    is_old = re.match(r"[0-3]\.", installed) if installed else goal.facts.os in _WITH_VERSION_3
+    return goal.options.ccache and bool(is_old)
 
 
-def program(scene: Scene) -> str | None:
-    if is_pinned(scene):
-        return scene.path("tools", FOLDER, "ccache")
-    return "ccache" if scene.options.ccache else None
+def program(goal: Goal) -> str | None:
+    if is_pinned(goal):
+        return goal.path("tools", FOLDER, "ccache")
+    return "ccache" if goal.options.ccache else None
 
 
-def actions(scene: Scene) -> list[Action]:
-    if not scene.builds or not is_pinned(scene) or FOLDER in scene.facts.work.tools:
+def actions(goal: Goal) -> list[Call[None]]:
+    if not goal.builds or not is_pinned(goal) or FOLDER in goal.facts.work.tools:
         return []
-    arguments = {"folder": scene.path("tools", FOLDER), "pin": pins.ccache(scene.facts.arch)}
-    return [Action("pip.ccache", arguments | {"setup": pins.pip_setup(scene)})]
+    return [
+        protocol.get_ccache(pins.pip_setup(goal), goal.path("tools", FOLDER), pins.ccache(goal.facts.arch))
+    ]

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection
 
+from jetbuild.agent.common import protocol
 from jetbuild.board.facts import Facts
-from jetbuild.steps.model import Action, Step
+from jetbuild.steps.model import Step
 
 # The size in bytes of each path or package, by kind.
 Survey = dict[str, dict[str, int]]
@@ -27,11 +28,11 @@ def reclaimable(facts: Facts, survey: Survey, kinds: Collection[str]) -> Survey:
 
 def step(kind: str, names: list[str]) -> Step:
     if kind in ("trees", "caches"):
-        action = Action("reclaim.remove_own", {"paths": names})
+        action = protocol.remove_own_files(names)
     elif kind == "apt-cache":
-        action = Action("reclaim.empty_apt_cache", {}, root=True)
+        action = protocol.empty_apt_cache()
     elif kind == "packages":
-        action = Action("unused.remove", {"packages": names}, root=True)
+        action = protocol.remove_unused_debs(names)
     else:
-        action = Action("reclaim.remove_system", {"kind": kind, "paths": names}, root=True)
+        action = protocol.remove_system_files(kind, names)
     return Step("clean", KINDS[kind].split(";")[0], [action])

@@ -1,8 +1,9 @@
 """The fastest power mode that needs no reboot, and full clocks."""
 
+from jetbuild.agent.common import protocol
 from jetbuild.board.facts import Facts, PowerMode
 from jetbuild.errors import Refused
-from jetbuild.steps.model import Action, Step
+from jetbuild.steps.model import Step
 
 
 def _speed(mode: PowerMode) -> tuple[int, int, bool, int]:
@@ -48,15 +49,14 @@ def step(facts: Facts, asked: str | None, keep: bool = False) -> Step | None:
     parts += ["raise the clocks"] if facts.clock_script else []
     if not parts:
         return None
-    arguments = {"mode": switch and switch.id, "script": facts.clock_script, "user": facts.user, "keep": keep}
-    return Step("clocks", " and ".join(parts) + remark, [Action("clocks.raise_all", arguments, root=True)])
+    action = protocol.raise_clocks(switch.id if switch else None, facts.clock_script, facts.user, keep)
+    return Step("clocks", " and ".join(parts) + remark, [action])
 
 
 def set_time(facts: Facts) -> Step:
-    action = Action("clocks.shift_time", {"seconds": -facts.clock_skew}, root=True)
-    return Step("set-clock", "set the date from the workstation", [action])
+    return Step("set-clock", "set the date from the workstation", [protocol.shift_time(-facts.clock_skew)])
 
 
 def restore(everything: bool) -> Step:
-    action = Action("changes.undo", {"everything": everything}, root=True)
-    return Step("restore", "put swap, clocks and power mode back", [action])
+    action = protocol.undo_changes(everything)
+    return Step("restore", "put swap, clocks and power mode back", [action], relieves=True)

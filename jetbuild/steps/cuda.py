@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from jetbuild.agent.common import protocol
 from jetbuild.board.facts import Cudnn, Facts
 from jetbuild.steps import cudnn_env
-from jetbuild.steps.model import Action, Step, Upload
+from jetbuild.steps.model import Step, Upload
 
 SCRIPT = "cuda-l4t.sh"
 
@@ -32,15 +33,12 @@ def upload_folder(facts: Facts) -> str:
 
 
 def cuda_step(release: str, repository: Upload, script: Upload | None) -> Step:
-    arguments = {
-        "repository": _hashes(repository),
-        "packages": [toolkit(release)],
-        "release": release,
-        "script": _hashes(script) if script else {},
-    }
+    action = protocol.install_toolkit(
+        _hashes(repository), [toolkit(release)], release, script=_hashes(script) if script else {}
+    )
     title = f"CUDA {release} from {repository.file.name}" + f", with {SCRIPT}" * bool(script)
     uploads = [repository, script] if script else [repository]
-    return Step("cuda", title, [Action("cuda.install_toolkit", arguments, root=True)], uploads)
+    return Step("cuda", title, [action], uploads, downloads=True)
 
 
 def cudnn_step(release: str, deb: Deb, uploads: list[Upload]) -> Step:
@@ -48,10 +46,10 @@ def cudnn_step(release: str, deb: Deb, uploads: list[Upload]) -> Step:
         major = int(deb.version.split(".")[0])
         suffix = f"-cuda-{release.split('.')[0]}" if major >= 9 else ""
         packages = [f"libcudnn{major}{suffix}", f"libcudnn{major}-dev{suffix}"]
-        action = Action("cuda.install_from", {"repository": _hashes(*uploads), "packages": packages}, True)
+        action = protocol.install_from_repository(_hashes(*uploads), packages)
     else:
-        action = Action("apt.install_files", {"debs": _hashes(*uploads)}, root=True)
-    return Step("cudnn", f"cuDNN {deb.version} from {deb.name}", [action], uploads)
+        action = protocol.install_deb_files(_hashes(*uploads))
+    return Step("cudnn", f"cuDNN {deb.version} from {deb.name}", [action], uploads, downloads=True)
 
 
 def confirm_step(facts: Facts, release: str, with_cudnn: bool) -> Step:
@@ -59,9 +57,9 @@ def confirm_step(facts: Facts, release: str, with_cudnn: bool) -> Step:
         "confirm",
         "nvcc -V and ldconfig -p",
         [
-            Action("cuda.register_libraries", {}, root=True),
-            Action("cuda.confirm", {"release": release, "with_cudnn": with_cudnn}),
-            Action("reclaim.remove_own", {"paths": [upload_folder(facts)]}),
+            protocol.register_libraries(),
+            protocol.confirm_cuda(release, with_cudnn),
+            protocol.remove_own_files([upload_folder(facts)]),
         ],
     )
 

@@ -2,9 +2,10 @@
 
 import shlex
 
-from jetbuild.agent.shell_profile import BEGIN, END
+from jetbuild.agent.common import protocol
+from jetbuild.agent.common.layout import BLOCK_BEGIN, BLOCK_END
 from jetbuild.board.facts import Facts
-from jetbuild.steps.model import Action, Step
+from jetbuild.steps.model import Step
 
 
 def variables(facts: Facts) -> dict[str, str]:
@@ -18,8 +19,10 @@ def step(facts: Facts) -> Step | None:
     lines = [f"export {name}={shlex.quote(value)}" for name, value in variables(facts).items()]
     lines.append('export PATH="$CUDA_HOME/bin:$PATH"')
     lines.append('export LD_LIBRARY_PATH="$CUDA_HOME/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"')
-    block = "\n".join([BEGIN, *lines, END])
-    paths = [path for path, text in facts.login_files.items() if text.count(BEGIN) != 1 or block not in text]
+    block = "\n".join([BLOCK_BEGIN, *lines, BLOCK_END])
+    paths = [
+        path for path, text in facts.login_files.items() if text.count(BLOCK_BEGIN) != 1 or block not in text
+    ]
     shown = " and ".join(path.replace(facts.home, "~", 1) for path in paths)
-    action = Action("shell_profile.update", {"paths": paths, "lines": lines})
+    action = protocol.write_login_block(paths, lines)
     return Step("cudnn-env", f"note where CUDA and cuDNN are in {shown}", [action]) if paths else None

@@ -1,7 +1,12 @@
 """apt packages, and the Python packages of the build."""
 
+from dataclasses import dataclass, field
+from typing import Any
+
+from jetbuild.agent.common import protocol
+from jetbuild.agent.common.calls import Call
 from jetbuild.steps import ccache, cmake, pins, source
-from jetbuild.steps.model import Action, Scene, Step, Target, digest
+from jetbuild.steps.model import Goal, Step, Target, digest
 from jetbuild.steps.requirements import Needs
 
 SOURCE_TOOLS = ["git", "ca-certificates", "xz-utils"]
@@ -9,25 +14,34 @@ SOURCE_TOOLS = ["git", "ca-certificates", "xz-utils"]
 OLDEST_ROOTS = "2021"
 
 
-def build_debs(scene: Scene, builds: list[Target]) -> list[str]:
+@dataclass(frozen=True)
+class Deps:
+    """A part of the step: what building needs, or what installing does."""
+
+    debs: list[str] = field(default_factory=list)
+    renews_roots: bool = False
+    actions: list[tuple[str, Call[Any]]] = field(default_factory=list)  # each with its title
+
+
+def build_debs(goal: Goal, builds: list[Target]) -> list[str]:
     if not builds:
         return []
-    names = ["g++", "gcc", "make", *SOURCE_TOOLS, "python3-pip", *scene.tools.apt_build]
-    if not scene.tools.python.own_environment:
+    names = ["g++", "gcc", "make", *SOURCE_TOOLS, "python3-pip", *goal.tools.apt_build]
+    if not goal.tools.python.own_environment:
         names.append("python3-dev")
-    if scene.options.ccache and not ccache.is_pinned(scene):
+    if goal.options.ccache and not ccache.is_pinned(goal):
         names.append("ccache")
-    if scene.options.helpers and scene.options.governor:
+    if goal.options.helpers and goal.options.governor:
         names.append("distcc")
-    if cmake.from_apt(scene):
+    if cmake.from_apt(goal):
         names.append("cmake")
     return names + [name for target in builds for name in target.recipe.apt_build]
 
 
-def runtime_debs(scene: Scene) -> list[str]:
-    names = scene.tools.apt_runtime + [name for target in scene.targets for name in target.recipe.apt_runtime]
+def runtime_debs(goal: Goal) -> list[str]:
+    names = goal.tools.apt_runtime + [name for target in goal.targets for name in target.recipe.apt_runtime]
     # Debian parts distutils from Python, and the old pip cannot run without it.
-    if scene.facts.os == "ubuntu-18.04":
+    if goal.facts.os == "ubuntu-18.04":
         names.append("python3-distutils")
     return sorted(set(names))
 
@@ -36,53 +50,52 @@ def requirements(target: Target) -> list[str]:
     return sorted({str(r) for r in (*target.recipe.pip_build.values(), *target.recipe.pip_runtime.values())})
 
 
-def python_folder_name(scene: Scene, target: Target) -> str:
-    return "python-" + digest([scene.tools.python.path, requirements(target)])[:12]
+def python_folder_name(goal: Goal, target: Target) -> str:
+    return "python-" + digest([goal.tools.python.path, requirements(target)])[:12]
 
 
-def apt_step(scene: Scene, names: list[str]) -> Step:
-    """It has no actions if the board has them all."""
-    missing = sorted(set(names) - scene.facts.debs.keys())
-    actions = [Action("apt.install", {"packages": missing}, root=True)] if missing else []
-    return Step("deps", f"apt: {' '.join(missing)}", actions, debs=missing)
-
-
-def _root_renewal(scene: Scene) -> list[Action]:
+def _has_stale_roots(goal: Goal) -> bool:
     """An image's own roots are older than the certificates of the sites that sources come from."""
-    sources = [
-        target.recipe.package.source for target in scene.builds if not source.is_fetched(scene, target)
-    ]
+    sources = [target.recipe.package.source for target in goal.builds if not source.is_fetched(goal, target)]
     uses_tls = any((each.git or each.url or "").startswith("https:") for each in sources)
-    if not uses_tls or scene.facts.debs.get("ca-certificates", OLDEST_ROOTS) >= OLDEST_ROOTS:
-        return []
-    return [Action("gathering.upgrade", {"packages": ["ca-certificates"]}, root=True)]
+    return uses_tls and goal.facts.debs.get("ca-certificates", OLDEST_ROOTS) < OLDEST_ROOTS
 
 
-def step(scene: Scene, needs: list[Needs]) -> Step | None:
-    """`needs` are fetched now, so that a conflict among them never waits for a compile."""
-    debs = build_debs(scene, scene.builds) + runtime_debs(scene)
-    setup = pins.pip_setup(scene)
-    installs = any(t.origin != "installed" for t in scene.targets) or any(
-        map(scene.is_damaged, scene.tools.python.receipts)
-    )
-    at_hand = [*scene.facts.work.files, *(upload.file.name for upload in scene.kit)]
-    if installs and setup["pip"]["file"] not in at_hand:
-        debs += ["ca-certificates", "python3-pip"]  # only to fetch the pinned pip
-    apt = apt_step(scene, debs)
-    actions = _root_renewal(scene) + apt.actions
-    parts = [f"apt: {' '.join(action.args['packages'])}" for action in actions]
-    for name, target in {python_folder_name(scene, target): target for target in scene.builds}.items():
-        if name not in scene.facts.work.tools:
-            folder, wanted = scene.path("tools", name), requirements(target)
-            actions.append(
-                Action("pip.build_packages", {"setup": setup, "folder": folder, "requirements": wanted})
-            )
+def for_building(goal: Goal) -> Deps:
+    found, setup = Deps(build_debs(goal, goal.builds), _has_stale_roots(goal)), pins.pip_setup(goal)
+    for name, target in {python_folder_name(goal, target): target for target in goal.builds}.items():
+        if name not in goal.facts.work.tools:
             shown = sorted(map(str, (target.recipe.pip_runtime | target.recipe.pip_build).values()))
-            parts.append(f"pip: {' '.join(shown) or setup['pip']['requirement']}")
-    if pinned := ccache.actions(scene):
-        actions += pinned
-        parts.append(f"{ccache.FOLDER} in the work folder")
+            action = protocol.get_build_packages(setup, goal.path("tools", name), requirements(target))
+            found.actions.append((f"pip: {' '.join(shown) or setup['pip']['requirement']}", action))
+    found.actions.extend((f"{ccache.FOLDER} in the work folder", each) for each in ccache.actions(goal))
+    return found
+
+
+def for_installing(goal: Goal, needs: list[Needs]) -> Deps:
+    """`needs` are fetched now, so that a conflict among them never waits for a compile."""
+    found, setup = Deps(runtime_debs(goal)), pins.pip_setup(goal)
+    installs = any(t.origin != "installed" for t in goal.targets) or any(
+        map(goal.is_damaged, goal.tools.python.receipts)
+    )
+    at_hand = [*goal.facts.work.files, *(upload.file.name for upload in goal.kit)]
+    if installs and setup["pip"]["file"] not in at_hand:
+        found.debs.extend(["ca-certificates", "python3-pip"])  # only to fetch the pinned pip
     for each in (each for each in needs if each.wanted):
-        actions.append(Action("requirements.fetch", {"setup": setup, "needs": each.as_arguments()}))
-        parts.append(f"pip, to run it: {' '.join(sorted(each.wanted))}")
-    return Step("deps", "; ".join(parts), actions, scene.kit, apt.debs) if actions else None
+        action = protocol.fetch_requirements(setup, each.for_agent())
+        found.actions.append((f"pip, to run it: {' '.join(sorted(each.wanted))}", action))
+    return found
+
+
+def step(goal: Goal, *parts: Deps) -> Step | None:
+    """One step for all the parts, since each run of apt costs a board seconds."""
+    debs = sorted({name for part in parts for name in part.debs} - goal.facts.debs.keys())
+    work: list[tuple[str, Call[Any]]] = []
+    if any(part.renews_roots for part in parts):
+        work.append(("apt: ca-certificates", protocol.upgrade_debs(["ca-certificates"])))
+    if debs:
+        work.append((f"apt: {' '.join(debs)}", protocol.install_debs(debs)))
+    work += [each for part in parts for each in part.actions]
+    title, actions = "; ".join(title for title, _ in work), [action for _, action in work]
+    step = Step("deps", title, actions, goal.kit, debs=debs, downloads=True, changes_packages=True)
+    return step if actions else None

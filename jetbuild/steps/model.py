@@ -2,10 +2,11 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from jetbuild.agent.common.calls import Call
 from jetbuild.board.facts import Facts, Python, WheelStamp
 from jetbuild.config.options import Options
 from jetbuild.config.profile import InstallMethod
@@ -19,15 +20,6 @@ def digest(value: object) -> str:
 
 
 @dataclass(frozen=True)
-class Action:
-    """A call of one of the agent's functions."""
-
-    call: str
-    args: dict[str, Any]
-    root: bool = False
-
-
-@dataclass(frozen=True)
 class Upload:
     file: Path
     destination: str
@@ -36,11 +28,20 @@ class Upload:
 
 @dataclass(frozen=True)
 class Step:
+    """The name is only for the user. What other code must know of a step is in its traits."""
+
     name: str
     title: str
-    actions: list[Action]
+    actions: list[Call[Any]]
     uploads: list[Upload] = field(default_factory=list)
+    _: KW_ONLY
     debs: list[str] = field(default_factory=list)  # what it asks of apt, as NAME or NAME=VERSION
+    downloads: bool = False  # so a board with no internet needs the relay
+    changes_packages: bool = False  # those of apt or pip, on which an installed package may rely
+    source_of: Target | None = None  # the package whose source it fetches
+    starts_early: bool = False  # it may run beside an earlier step that changes packages
+    fails_alike: bool = False  # a failure is likelier the package's fault than the board's
+    relieves: bool = False  # it frees room or cools the board, so it is never paused
 
     @property
     def root(self) -> bool:
@@ -86,7 +87,9 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Scene:
+class Goal:
+    """A request as it works out on one board: the packages to bring there, and all that is known."""
+
     facts: Facts
     options: Options
     tools: Tools

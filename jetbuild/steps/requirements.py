@@ -10,9 +10,10 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from jetbuild.agent.common.shapes import Wanted
 from jetbuild.board.facts import Python
 from jetbuild.config.recipe import for_board, within
-from jetbuild.steps.model import Scene
+from jetbuild.steps.model import Goal
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Needs:
     kept: dict[str, str]  # versions that must stay
     limits: list[str]  # on whatever else pip chooses
 
-    def as_arguments(self) -> dict[str, object]:
+    def for_agent(self) -> Wanted:
         return {"wanted": sorted(map(str, self.wanted.values())), "kept": self.kept, "limits": self.limits}
 
 
@@ -48,15 +49,15 @@ def unmet(python: Python, arch: str, roots: Iterable[Requirement]) -> dict[str, 
     return found
 
 
-def needs(scene: Scene, roots: Iterable[Requirement], locked: Mapping[str, str] | None = None) -> Needs:
+def needs(goal: Goal, roots: Iterable[Requirement], locked: Mapping[str, str] | None = None) -> Needs:
     """`locked` are the versions that ours must have."""
-    python, arch, locked = scene.tools.python, scene.facts.arch, locked or {}
-    targets = {target.recipe.distribution: target.recipe for target in scene.targets}
+    python, arch, locked = goal.tools.python, goal.facts.arch, locked or {}
+    targets = {target.recipe.distribution: target.recipe for target in goal.targets}
     wanted = {name: each for name, each in unmet(python, arch, roots).items() if name not in targets}
     loose = [name for name in python.ours if name not in python.receipts and name not in targets]
     for name in loose:
         is_off = name in locked and not same_version(python.packages[name], locked[name])
-        if name not in wanted and (is_off or name in scene.facts.checkup.changed):
+        if name not in wanted and (is_off or name in goal.facts.checkup.changed):
             wanted[name] = Requirement(f"{name}=={locked.get(name, python.packages[name])}")
     wanted |= {name: _both(wanted[name], f"=={locked[name]}") for name in wanted.keys() & locked.keys()}
     kept = {name: version for name, version in python.packages.items() if name not in {*wanted, *loose}}
@@ -64,9 +65,7 @@ def needs(scene: Scene, roots: Iterable[Requirement], locked: Mapping[str, str] 
     kept = {name: version for name, version in ((n, _normal(v)) for n, v in kept.items()) if version}
     limits = [f"{name}=={version}" for name, version in locked.items() if name not in kept]
     for name in {*wanted, *loose} if wanted else ():
-        specifiers = [each.specifier for _, each in dependents(scene, name, wanted)] * (
-            not scene.options.force
-        )
+        specifiers = [each.specifier for _, each in dependents(goal, name, wanted)] * (not goal.options.force)
         specifiers += [
             r.pip_runtime[name].specifier for r in targets.values() if name in r.pip_runtime and not locked
         ]
@@ -74,12 +73,12 @@ def needs(scene: Scene, roots: Iterable[Requirement], locked: Mapping[str, str] 
     return Needs(wanted, kept, sorted(limits))
 
 
-def dependents(scene: Scene, name: str, leaving: Iterable[str]) -> Iterator[tuple[str, Requirement]]:
+def dependents(goal: Goal, name: str, leaving: Iterable[str]) -> Iterator[tuple[str, Requirement]]:
     """The user's packages that are content with this one as it is now, and what each asks of it."""
-    python = scene.tools.python
-    gone = {*leaving, *python.ours, *(target.recipe.distribution for target in scene.targets)}
+    python = goal.tools.python
+    gone = {*leaving, *python.ours, *(target.recipe.distribution for target in goal.targets)}
     for other in sorted(python.requires.keys() - gone):
-        for requirement in declared(python, scene.facts.arch, other, name):
+        for requirement in declared(python, goal.facts.arch, other, name):
             if within(python.packages.get(name), requirement.specifier):
                 yield other, requirement
 

@@ -3,9 +3,11 @@
 import re
 from typing import Any
 
-from jetbuild.agent.logins import bare
+from jetbuild.agent.common import protocol
+from jetbuild.agent.common.logins import bare
+from jetbuild.agent.common.shapes import Patch, Source
 from jetbuild.config.recipe import Recipe
-from jetbuild.steps.model import Action, Scene, Step, Target, Upload, digest
+from jetbuild.steps.model import Goal, Step, Target, Upload, digest
 
 
 def identity(recipe: Recipe) -> dict[str, Any]:
@@ -28,43 +30,48 @@ def _without_header(text: str) -> str:
     return text[first.start() :] if first else text
 
 
-def is_fetched(scene: Scene, target: Target) -> bool:
+def is_fetched(goal: Goal, target: Target) -> bool:
     """A tree serves one key, so that nothing of another build can reach the wheel."""
-    return scene.facts.work.trees.get(target.tree_name, {}).get("source") == target.key
+    return goal.facts.work.trees.get(target.tree_name, {}).get("source") == target.key
 
 
-def as_arguments(recipe: Recipe) -> dict[str, Any]:
-    extras = {"skip_submodules": recipe.skip_submodules, "submodule_urls": recipe.submodule_urls}
-    commit = recipe.package.source.commit or recipe.package.tag_commit
-    return recipe.package.source.model_dump() | extras | {"commit": commit}
+def for_agent(recipe: Recipe) -> Source:
+    package, source = recipe.package, recipe.package.source
+    return Source(
+        git=source.git,
+        tag=source.tag,
+        commit=source.commit or package.tag_commit,
+        url=source.url,
+        apt=source.apt,
+        sha256=package.archive_sha256 or source.sha256,
+        skip_submodules=recipe.skip_submodules,
+        submodule_urls=recipe.submodule_urls,
+    )
 
 
-def fetch(scene: Scene, target: Target) -> Step | None:
+def fetch(goal: Goal, target: Target) -> Step | None:
     recipe, package, source = target.recipe, target.recipe.package, target.recipe.package.source
-    if source.pypi or is_fetched(scene, target):
+    if source.pypi or is_fetched(goal, target):
         return None
     sha256 = package.archive_sha256 or source.sha256
-    archive = scene.path("files", f"{sha256}.tar") if sha256 else None
-    arguments = {
-        "tree": scene.path("trees", target.tree_name),
-        "identity": target.key,
-        "source": as_arguments(recipe) | {"sha256": sha256},
-        "archive": archive,
-    }
-    uploads = [Upload(package.archive, archive, sha256)] if package.archive and archive and sha256 else []
+    archive = goal.path("files", f"{sha256}.tar") if sha256 else None
     place = bare(source.git or source.url or "") or source.path or f"apt's source package {source.apt}"
-    return Step("source", f"fetch {recipe.title} from {place}", [Action("source.fetch", arguments)], uploads)
+    return Step(
+        "source",
+        f"fetch {recipe.title} from {place}",
+        [protocol.fetch_source(goal.path("trees", target.tree_name), target.key, for_agent(recipe), archive)],
+        [Upload(package.archive, archive, sha256)] if package.archive and archive and sha256 else [],
+        downloads=True,
+        source_of=target,
+        starts_early=not source.apt,  # finding a source package needs apt's lists, which may be changing
+    )
 
 
-def patch(scene: Scene, target: Target) -> Step | None:
+def patch(goal: Goal, target: Target) -> Step | None:
     recipe, wanted = target.recipe, digest(patch_hashes(target.recipe))
-    stamp = scene.facts.work.trees.get(target.tree_name, {}) if is_fetched(scene, target) else {}
+    stamp = goal.facts.work.trees.get(target.tree_name, {}) if is_fetched(goal, target) else {}
     if stamp.get("patches", digest([])) == wanted:
         return None
-    arguments = {
-        "tree": scene.path("trees", target.tree_name),
-        "identity": wanted,
-        "patches": [vars(patch) for patch in recipe.patches],
-    }
-    title = "apply " + ", ".join(patch.name for patch in recipe.patches)
-    return Step("patch", title, [Action("patching.apply", arguments)])
+    patches = [Patch(name=patch.name, text=patch.text) for patch in recipe.patches]
+    action = protocol.apply_patches(goal.path("trees", target.tree_name), wanted, patches)
+    return Step("patch", "apply " + ", ".join(p.name for p in recipe.patches), [action], fails_alike=True)

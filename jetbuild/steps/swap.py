@@ -1,8 +1,9 @@
 """A swap file, as a safety net under the governor."""
 
-from jetbuild.agent.layout import ROOT_STATE
+from jetbuild.agent.common import protocol
+from jetbuild.agent.common.layout import ROOT_STATE
 from jetbuild.board.facts import Facts
-from jetbuild.steps.model import Action, Step
+from jetbuild.steps.model import Step
 
 SMALL_BOARD_MB = 8192
 LEAST_MB = 2048
@@ -55,5 +56,5 @@ def step(facts: Facts, chosen_mb: int | None, build_mb: int = 0, keep: bool = Fa
     # A file that the user asked for is replaced only when they ask for a larger one.
     if not size or not found or not facts.kernel_can_swap or (_is_kept(facts) and not keep):
         return None
-    action = Action("swap.enable", {"path": found[0], "size_mb": found[1], "keep": keep}, root=True)
+    action = protocol.enable_swap(*found, keep)
     return Step("swap", f"add {found[1]} MB of swap at {found[0]}", [action])

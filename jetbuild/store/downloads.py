@@ -5,10 +5,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+lazy import urllib.request
+lazy from http.client import HTTPException
 
-from jetbuild.agent import logins
-from jetbuild.agent.failure import Failure
-from jetbuild.agent.files import read_json, write_json
+from jetbuild.agent.common import logins
+from jetbuild.agent.common.failure import Failure
+from jetbuild.agent.common.files import read_json, write_json
 from jetbuild.config.recipe import Package, Recipe
 from jetbuild.errors import JetbuildError
 from jetbuild.paths import store_dir
@@ -17,6 +19,8 @@ from jetbuild.steps.model import digest
 from jetbuild.store import files, folders
 from jetbuild.store.exclusive import exclusive
 from jetbuild.transport.passwords import environment_without_passwords
+lazy from jetbuild.agent.common.checkout import Checkout
+lazy from jetbuild.agent.common.context import Context
 
 TIMEOUT_SECONDS = 120
 
@@ -46,7 +50,6 @@ def _once(name: object, fetch: Callable[[], Path], sha256: str | None = None) ->
 
 def open_url(url: str, may_go_to: Callable[[str], bool] = lambda url: True) -> Any:
     """A login in the address is not sent on after a redirect. Raises OSError, as urllib does."""
-    import urllib.request
 
     class Redirects(urllib.request.HTTPRedirectHandler):
         def redirect_request(self, *details: Any) -> urllib.request.Request | None:
@@ -76,15 +79,11 @@ def with_archive(recipe: Recipe) -> Package:
     package, place = recipe.package, recipe.package.source
     if package.archive or not (place.git or place.url):
         return package
-    from http.client import HTTPException
 
     def check_out() -> Path:
-        from jetbuild.agent.checkout import Checkout
-        from jetbuild.agent.context import Context
-
         context = Context(lambda _: None, environment_without_passwords())
         with files.scratch_folder() as folder:
-            Checkout(context, str(folder / "src"), source.as_arguments(recipe)).run()
+            Checkout(context, str(folder / "src"), source.for_agent(recipe)).run()
             return folders.pack(folder / "src", is_users=False)
 
     try:

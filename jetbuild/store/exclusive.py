@@ -3,9 +3,9 @@
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+lazy from filelock import FileLock
+
 
 def exclusive(path: Path) -> AbstractContextManager[object]:
-    from filelock import FileLock  # slow to import, and routine commands write nothing
-
     path.parent.mkdir(parents=True, exist_ok=True)
     return FileLock(path)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from jetbuild.agent.files import sha256 as _sha256
+from jetbuild.agent.common.files import sha256 as _sha256
 from jetbuild.config.names import FILE_NAME
 from jetbuild.errors import JetbuildError
 from jetbuild.paths import store_dir

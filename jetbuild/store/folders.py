@@ -5,7 +5,7 @@ import re
 import tarfile
 from pathlib import Path
 
-from jetbuild.agent.files import read
+from jetbuild.agent.common.files import read
 from jetbuild.config.lock import HEADER
 from jetbuild.errors import BadInput
 from jetbuild.store import files

@@ -10,12 +10,12 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from jetbuild.agent import logins
+from jetbuild.agent.common import logins
 from jetbuild.config.catalog import PROFILES, Lineage
 from jetbuild.config.names import is_address
 from jetbuild.config.profile import Source
-from jetbuild.config.reading import user_path
 from jetbuild.config.recipe import Package
+from jetbuild.config.user_files import user_path
 from jetbuild.errors import BadInput
 from jetbuild.store import files, folders
 from jetbuild.transport.passwords import environment_without_passwords

@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from jetbuild.agent.files import read_json, write_json
+from jetbuild.agent.common.files import read_json, write_json
 from jetbuild.config.lock import Lock
 from jetbuild.config.names import FILE_NAME, FileName
 from jetbuild.config.profile import Sha256

@@ -11,8 +11,8 @@ from urllib.parse import quote
 
 from pydantic import Field, OnErrorOmit, ValidationError
 
-from jetbuild.agent.files import read_json, write, write_json
-from jetbuild.agent.logins import masked
+from jetbuild.agent.common.files import read_json, write, write_json
+from jetbuild.agent.common.logins import masked
 from jetbuild.board.facts import Record, WheelStamp
 from jetbuild.config.names import Digest
 from jetbuild.errors import BadInput

@@ -10,10 +10,10 @@ from jetbuild.board.facts import Facts
 from jetbuild.config.lab import Lab
 from jetbuild.config.options import from_flags
 from jetbuild.errors import Interrupted, JetbuildError
-from jetbuild.fleet import parallel, selecting
-from jetbuild.job import planning, supplying
+from jetbuild.fleet import parallel, selection
+from jetbuild.job import guards, offline, planner
 from jetbuild.job.remote import Board
-from jetbuild.plan.ordering import Plan
+from jetbuild.plan.model import Plan
 from jetbuild.tasks.flags import WHERE
 from jetbuild.transport import prompts
 from jetbuild.ui.progress import BoardView, Display
@@ -27,9 +27,9 @@ def chosen(flags: dict[str, Any]) -> list[Board]:
 def with_lab(
     flags: dict[str, Any], required: bool = False, whole_lab: bool = True
 ) -> tuple[Lab | None, list[Board]]:
-    options = from_flags(**{name: value for name, value in flags.items() if name not in WHERE.split()})
-    lab = selecting.find_lab(flags["lab"], required or bool(flags["group"]))
-    return lab, selecting.select(flags["host"], flags["group"], lab, options, whole_lab)
+    options = from_flags(**{name: value for name, value in flags.items() if name not in WHERE})
+    lab = selection.find_lab(flags["lab"], required or bool(flags["group"]))
+    return lab, selection.select(flags["host"], flags["group"], lab, options, whole_lab)
 
 
 def gather[T](
@@ -66,9 +66,9 @@ def run_task(
     """One step alone, as a job of its own."""
 
     def work(board: Board, view: BoardView) -> None:
-        facts = planning.probe(board)
+        facts = planner.probe(board)
         if changes and not context.config.run.dry:
-            planning.guard_local(board, facts)
+            guards.against_other_machines(board, facts)
         plan = make(facts, board)
         plan.check()
         if not plan.steps:
@@ -77,7 +77,7 @@ def run_task(
             for step in plan.steps:
                 view.say(f"would run {step.name}: {step.title}")
         else:
-            supplying.run(board, plan, view)
+            offline.run(board, plan, view)
             view.say("done")
 
     watch(chosen(flags), work)

@@ -5,6 +5,8 @@ from invoke.context import Context
 from jetbuild.paths import SHIPPED
 from jetbuild.tasks.command import command
 from jetbuild.ui.output import say
+lazy from jetbuild.tasks.build import build
+lazy from jetbuild.virtual import demo_board
 
 PROFILE = SHIPPED / "examples" / "debian-torch" / "torchvision-debian.toml"
 
@@ -17,9 +19,6 @@ def demo(context: Context) -> None:
     """
     if context.config.run.dry:
         return say(f"would make a virtual board, build {PROFILE.stem} on it, and remove it")
-    from jetbuild.tasks.build import build
-    from jetbuild.virtual import demo_board
-
     with demo_board.with_torch() as board:
         say(f"$ jetbuild build --host {board.name} --profile {PROFILE}")
         build(context, host=[board.name], lab=None, group=[], profile=str(PROFILE))

@@ -4,35 +4,30 @@ from typing import Any
 
 from invoke.context import Context
 
-from jetbuild.tasks.flags import WHERE, with_flags
-from jetbuild.tasks.hurry import head_start
+from jetbuild.tasks.command import command
 from jetbuild.ui.output import show_json
+lazy from jetbuild.config import catalog
+lazy from jetbuild.tasks import boards
+lazy from jetbuild.ui.tables import show_facts, show_table
 
 
-@with_flags(f"{WHERE} python work_dir json")
+@command()
 def facts(context: Context, json: bool = False, **flags: Any) -> None:
     """Describe a board: module, JetPack, CUDA, compiler, cores and memory.
 
     Example: jetbuild facts --host tx2
     """
-    head_start(flags)
-    from jetbuild.tasks import boards
-    from jetbuild.ui.tables import show_facts
-
     boards.gather(
         boards.chosen(flags), lambda board: board.probe().summary(), show_json if json else show_facts
     )
 
 
-@with_flags("json")
+@command()
 def profiles(context: Context, json: bool = False) -> None:
     """List the shipped profiles and the evidence behind each.
 
     Example: jetbuild profiles --json
     """
-    from jetbuild.config import catalog
-    from jetbuild.ui.tables import show_table
-
     rows = [catalog.load(name).summary() for name in catalog.shipped_names()]
     if json:
         return show_json(rows)

@@ -13,7 +13,6 @@ from invoke.context import Context
 from jetbuild import paths
 from jetbuild.errors import BadInput
 from jetbuild.tasks.command import command
-from jetbuild.tasks.flags import FLAGS
 from jetbuild.ui.output import say, show_json
 
 
@@ -21,7 +20,7 @@ from jetbuild.ui.output import say, show_json
 def test(context: Context) -> None:
     """Get what the tests need, and run them. Words after `--` go to pytest.
 
-    Example: jetbuild test -- tests/test_diagnose.py -x
+    Example: jetbuild test -- tests/diagnose -x
     """
     top = _checkout("test")
     words = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
@@ -39,7 +38,7 @@ def test(context: Context) -> None:
     os.execv(sys.executable, [sys.executable, "-m", "tests.prepare", *words])
 
 
-@command(help={"name": "The benchmark: a file in bench/.", "json": FLAGS["json"][1]})
+@command(help={"name": "The benchmark: a file in bench/."})
 def bench(context: Context, name: str | None = None, json: bool = False) -> None:
     """Run one benchmark. Its `ratio` is the baseline's cost over ours.
 

@@ -1,8 +1,13 @@
 """The task that explains a log."""
 
+lazy import dataclasses
+
 from invoke.context import Context
 
 from jetbuild.tasks.command import command
+lazy from jetbuild.diagnose import diagnose_file
+lazy from jetbuild.ui.diagnosis import describe
+lazy from jetbuild.ui.output import say, show_json
 
 
 @command(
@@ -16,12 +21,6 @@ def diagnose(context: Context, log: str, json: bool = False) -> None:
         jetbuild diagnose build.log
         python3 setup.py bdist_wheel 2>&1 | jetbuild diagnose - --json
     """
-    import dataclasses
-
-    from jetbuild.diagnose import diagnose_file
-    from jetbuild.ui.diagnosis import describe
-    from jetbuild.ui.output import say, show_json
-
     if json:
         show_json(dataclasses.asdict(diagnose_file(log)))
     else:

@@ -5,37 +5,33 @@ from typing import Any
 from invoke.context import Context
 
 from jetbuild.errors import BadInput
-from jetbuild.tasks.flags import WHERE, with_flags
+from jetbuild.tasks.command import command
 from jetbuild.ui.output import say
+lazy from jetbuild.job import job_log, runner
+lazy from jetbuild.tasks import boards
 
 
-@with_flags(WHERE, follow=(False, "Keep printing until the job ends."))
+@command(help={"follow": "Keep printing until the job ends."})
 def logs(context: Context, follow: bool = False, **flags: Any) -> None:
     """Print the log of the board's last job.
 
     Example: jetbuild logs --host tx2 --follow
     """
-    from jetbuild.job import watching
-    from jetbuild.tasks import boards
-
     chosen = boards.chosen(flags)
     if len(chosen) > 1:
         raise BadInput("`logs` shows one board at a time.", "Give one --host.")
-    boards.gather(chosen, lambda board: watching.print_log(board, follow), lambda _: None)
+    boards.gather(chosen, lambda board: job_log.print_log(board, follow), lambda _: None)
 
 
-@with_flags(WHERE)
+@command()
 def cancel(context: Context, **flags: Any) -> None:
     """Stop the running job. Swap and clocks are put back, and compiled objects are kept.
 
     Example: jetbuild cancel --host tx2
     """
-    from jetbuild.job import watching
-    from jetbuild.tasks import boards
-
     dry = context.config.run.dry
     boards.gather(
         boards.chosen(flags),
-        lambda board: say(f"{board.name}: {watching.cancel(board, dry)}"),
+        lambda board: say(f"{board.name}: {runner.cancel(board, dry)}"),
         lambda _: None,
     )

@@ -7,7 +7,8 @@ from invoke.parser.argument import Argument
 from invoke.parser.context import ParserContext, to_flag
 
 from jetbuild.tasks import SECTIONS, namespace
-from jetbuild.ui.wrapping import wrapped
+from jetbuild.tasks.flags import SharedFlag
+from jetbuild.ui.line_breaks import wrapped
 
 GENERAL_FLAGS = [
     ("TASK --help", "Show a task's flags and an example."),
@@ -16,11 +17,10 @@ GENERAL_FLAGS = [
     ("--version", "Show the version."),
     ("--print-completion-script SHELL", "Tab completion for bash, zsh or fish."),
 ]
-_VALUES = {"with": "NAME", "only": "KIND", "install": "HOW", "helper": "HOST", "board": "MODULE"}
-_VALUES |= dict.fromkeys(("system", "enable", "disable"), "NAME") | {"power-mode": "MODE"}
-_VALUES |= {"sudo-password-env": "VAR", "memory": "SIZE", "jetpack": "VERSION", "patience": "SECONDS"}
-_VALUES |= dict.fromkeys(("max-jobs", "swap-mb", "cores", "days"), "N")
-_VALUES |= dict.fromkeys(("work-dir", "debs", "cuda"), "DIR") | dict.fromkeys(("lab", "output"), "FILE")
+# What stands for the value of a task's own flag, where that is not its name.
+_VALUES = {"only": "KIND", "board": "MODULE", "system": "NAME", "sudo-password-env": "VAR", "memory": "SIZE"}
+_VALUES |= {"jetpack": "VERSION", "patience": "SECONDS", "cores": "N", "days": "N"}
+_VALUES |= {"debs": "DIR", "cuda": "DIR", "lab": "FILE", "output": "FILE"}
 
 
 def sections() -> dict[str, list[str]]:
@@ -41,9 +41,11 @@ def usage(task: ParserContext) -> str:
 
 def flag_row(argument: Argument) -> tuple[str, str]:
     flag, text = to_flag(argument.names[0]), argument.help or ""
-    if argument.default is True:
+    shared = argument if isinstance(argument, SharedFlag) else None
+    if shared and shared.usual is True:
         return f"--no-{flag[2:]}", f"Do not {text[0].lower()}{text[1:]}"
-    return (f"{flag} {_VALUES.get(flag[2:], flag[2:].upper())}" if argument.takes_value else flag), text
+    value = shared.placeholder if shared else _VALUES.get(flag[2:], flag[2:].upper())
+    return (f"{flag} {value}" if argument.takes_value else flag), text
 
 
 def overview(binary: str) -> str:

@@ -9,8 +9,9 @@ from invoke.program import Program
 
 import jetbuild
 from jetbuild.errors import BadInput
-from jetbuild.tasks import manual, namespace, parsing
+from jetbuild.tasks import manual, namespace, parser
 from jetbuild.ui.output import say, show_error
+lazy from jetbuild.tasks.completion import candidates, script
 
 
 class Jetbuild(Program):
@@ -29,15 +30,11 @@ class Jetbuild(Program):
     def parse_core_args(self) -> None:
         super().parse_core_args()
         if shell := self.args["print-completion-script"].value:
-            from jetbuild.tasks.completing import script
-
             say(script(shell, self.binary))
             raise Exit
 
     def parse_tasks(self) -> None:
         if self.args.complete.value:
-            from jetbuild.tasks.completing import candidates
-
             for candidate in candidates(self.core.remainder.split(" ")):
                 say(candidate)
             raise Exit
@@ -47,7 +44,7 @@ class Jetbuild(Program):
         asked = self.args.help.value
         if asked or {"--help", "-h"} & set(words):
             self.show_help(asked if isinstance(asked, str) else words[0] if words else None)
-        self.tasks = parsing.parse([word for word in words if word != "--dry"], self.binary)  # type: ignore[assignment]
+        self.tasks = parser.parse([word for word in words if word != "--dry"], self.binary)  # type: ignore[assignment]
         if "--dry" in words:
             self.args.dry.value = True
         if self.core.remainder and "test" not in (task.name for task in self.tasks):
@@ -61,7 +58,7 @@ class Jetbuild(Program):
             self.show_help(None)
 
     def show_help(self, task: str | None) -> None:
-        say(manual.about(parsing.find(task), self.binary) if task else manual.overview(self.binary))
+        say(manual.about(parser.find(task), self.binary) if task else manual.overview(self.binary))
         raise Exit
 
 

@@ -6,21 +6,21 @@ from typing import Any
 from invoke.context import Context
 
 from jetbuild.errors import BadInput
-from jetbuild.tasks.flags import WHERE, with_flags
+from jetbuild.tasks.command import command
 from jetbuild.ui.output import say
+lazy from jetbuild.board.history import History
+lazy from jetbuild.config.user_files import user_path
+lazy from jetbuild.job.history import history
+lazy from jetbuild.tasks import boards
+lazy from jetbuild.ui.report import page
 
 
-@with_flags(WHERE, output=(None, "The file to write (default: report-BOARD-JOB.html in this folder)."))
+@command(help={"output": "The file to write (default: report-BOARD-JOB.html in this folder)."})
 def report(context: Context, output: str | None = None, **flags: Any) -> None:
     """Write one HTML page on the last job: steps, memory, temperature and the hungriest files.
 
     Example: jetbuild report --host tx2 --output tx2.html
     """
-    from jetbuild.board.history import History
-    from jetbuild.config.reading import user_path
-    from jetbuild.job.history import history
-    from jetbuild.tasks import boards
-    from jetbuild.ui.report import page
 
     def write(jobs: list[History]) -> None:
         for job in jobs:

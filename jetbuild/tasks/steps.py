@@ -4,19 +4,18 @@ from typing import Any
 
 from invoke.context import Context
 
-from jetbuild.tasks.flags import WHAT, WHERE, with_flags
+from jetbuild.tasks.command import command
+lazy from jetbuild.job import planner
+lazy from jetbuild.tasks import boards
 
 
 def _alone(context: Context, flags: dict[str, Any], task: str) -> None:
-    from jetbuild.job import planning
-    from jetbuild.tasks import boards
-
     boards.run_task(
-        context, flags, lambda facts, board: planning.plan_alone(facts, board, task), task != "verify"
+        context, flags, lambda facts, board: planner.plan_alone(facts, board, task), task != "verify"
     )
 
 
-@with_flags(WHAT)
+@command()
 def deps(context: Context, **flags: Any) -> None:
     """Install the apt and Python packages that a build needs.
 
@@ -25,7 +24,7 @@ def deps(context: Context, **flags: Any) -> None:
     _alone(context, flags, "deps")
 
 
-@with_flags(WHAT)
+@command()
 def cmake(context: Context, **flags: Any) -> None:
     """Install a pinned CMake in the work folder, if the board's does not suit.
 
@@ -34,7 +33,7 @@ def cmake(context: Context, **flags: Any) -> None:
     _alone(context, flags, "cmake")
 
 
-@with_flags(WHERE)
+@command()
 def cudnn_env(context: Context, **flags: Any) -> None:
     """Keep the places of CUDA and cuDNN in one marked block in your login files.
 
@@ -43,7 +42,7 @@ def cudnn_env(context: Context, **flags: Any) -> None:
     _alone(context, flags, "cudnn-env")
 
 
-@with_flags(f"{WHERE} swap_mb")
+@command()
 def swap(context: Context, **flags: Any) -> None:
     """Add a swap file that lasts until `restore` or a reboot.
 
@@ -52,7 +51,7 @@ def swap(context: Context, **flags: Any) -> None:
     _alone(context, flags, "swap")
 
 
-@with_flags(f"{WHERE} power_mode")
+@command()
 def clocks(context: Context, **flags: Any) -> None:
     """Raise the power mode and clocks until `restore` or a reboot.
 
@@ -61,7 +60,7 @@ def clocks(context: Context, **flags: Any) -> None:
     _alone(context, flags, "clocks")
 
 
-@with_flags(WHAT)
+@command()
 def patch(context: Context, **flags: Any) -> None:
     """Fetch the source and apply the profile's patches.
 
@@ -70,7 +69,7 @@ def patch(context: Context, **flags: Any) -> None:
     _alone(context, flags, "patch")
 
 
-@with_flags(f"{WHERE} profile with_ enable disable python cpu_only gpu_check shell_check")
+@command()
 def verify(context: Context, **flags: Any) -> None:
     """Check the installed torch and its companions: import, version and arithmetic.
 
@@ -79,7 +78,7 @@ def verify(context: Context, **flags: Any) -> None:
     _alone(context, flags, "verify")
 
 
-@with_flags(WHERE)
+@command()
 def restore(context: Context, **flags: Any) -> None:
     """Put swap, clocks and power mode back as they were.
 

@@ -5,23 +5,25 @@ from pathlib import Path
 from invoke.context import Context
 
 from jetbuild.tasks.command import command
-from jetbuild.tasks.flags import FLAGS
 from jetbuild.tasks.numbers import number
 from jetbuild.ui.output import say, show_json
+lazy from jetbuild.config import lab as lab_file
+lazy from jetbuild.config import lock
+lazy from jetbuild.config.user_files import lab_path
+lazy from jetbuild.job.confirmation import confirm_removal
+lazy from jetbuild.paths import store_dir
+lazy from jetbuild.store import upkeep
+lazy from jetbuild.ui.tables import show_table
 
 GROUP = True
 
 
-@command(name="list", help={"json": FLAGS["json"][1]})
+@command(name="list")
 def list_wheels(context: Context, json: bool = False) -> None:
     """List the stored wheels, and the kind of board that each is for.
 
     Example: jetbuild store.list
     """
-    from jetbuild.paths import store_dir
-    from jetbuild.store import upkeep
-    from jetbuild.ui.tables import show_table
-
     rows = upkeep.listing()
     if json:
         return show_json(rows)
@@ -55,9 +57,6 @@ def prune(context: Context, days: str = "30", earlier_locks: bool = False, yes: 
 
     Example: jetbuild store.prune --days 90
     """
-    from jetbuild.job.confirming import confirm_removal
-    from jetbuild.store import upkeep
-
     paths = upkeep.prunable(number("days", days), not earlier_locks)
     for path in paths:
         say(f"{path.stat().st_size / 2**20:8.1f} MB  {path.name}")
@@ -75,11 +74,6 @@ def export(context: Context, file: str, lab: str | None = None) -> None:
 
     Example: jetbuild store.export lab-store.tar --lab lab.toml
     """
-    from jetbuild.config import lab as lab_file
-    from jetbuild.config import lock
-    from jetbuild.config.reading import lab_path
-    from jetbuild.store import upkeep
-
     if context.config.run.dry:
         return say(f"Would write {file}.")
     path = lab_file.load(lab_path(lab)).lock_path if lab else None
@@ -92,8 +86,6 @@ def import_file(context: Context, file: str) -> None:
 
     Example: jetbuild store.import lab-store.tar
     """
-    from jetbuild.store import upkeep
-
     say(
         f"Would import {file}."
         if context.config.run.dry

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from typing import TYPE_CHECKING
 
 from invoke.context import Context
 
@@ -10,10 +9,9 @@ from jetbuild.errors import BadInput
 from jetbuild.tasks.command import command
 from jetbuild.ui.output import say, warn
 from jetbuild.virtual.systems import DEFAULT, SYSTEMS
-
-if TYPE_CHECKING:
-    from jetbuild.virtual.board import Board
-    from jetbuild.virtual.spec import Spec
+lazy from jetbuild.virtual import boards
+lazy from jetbuild.virtual.board import Board
+lazy from jetbuild.virtual.spec import Spec, megabytes
 
 GROUP = True
 
@@ -53,9 +51,6 @@ def up(
 
     Example: jetbuild virtual.up --name tx2-a --board tx2 --jetpack 4.6 --memory 2G
     """
-    from jetbuild.virtual import boards
-    from jetbuild.virtual.spec import Spec, megabytes
-
     if cores is not None and not cores.isdecimal():
         raise BadInput(f"{cores!r} is not a number of cores.", "Write it like --cores 2.")
     if sudo_password_env is not None and sudo_password_env not in os.environ:
@@ -91,8 +86,6 @@ def down(context: Context, name: str) -> None:
 
     Example: jetbuild virtual.down --name tx2-a
     """
-    from jetbuild.virtual import boards
-
     if context.config.run.dry:
         return say(f"would remove {boards.find(name).name}")
     say(f"{name} is removed." if boards.down(name) else f"There is no virtual board called {name}.")
@@ -104,8 +97,6 @@ def off(context: Context, name: str) -> None:
 
     Example: jetbuild virtual.off --name tx2-a
     """
-    from jetbuild.virtual import boards
-
     if context.config.run.dry:
         return say(f"would cut the power of {boards.find(name).name}")
     boards.power_off(name)
@@ -118,8 +109,6 @@ def reboot(context: Context, name: str) -> None:
 
     Example: jetbuild virtual.reboot --name tx2-a
     """
-    from jetbuild.virtual import boards
-
     if context.config.run.dry:
         return say(f"would reboot {boards.find(name).name}")
     say(_describe(boards.reboot(name)))
@@ -131,8 +120,6 @@ def list_boards(context: Context) -> None:
 
     Example: jetbuild virtual.list
     """
-    from jetbuild.virtual import boards
-
     say("\n".join(map(_describe, boards.every())) or "There are no virtual boards.")
 
 

@@ -1,6 +1,8 @@
 """How commands reach a board: over SSH, or directly when jetbuild runs on it."""
 
 from jetbuild.transport.base import Result, Transport
+lazy from jetbuild.transport.local import LocalTransport
+lazy from jetbuild.transport.ssh import SshTransport
 
 __all__ = ["Result", "Transport", "connect"]
 
@@ -8,10 +10,6 @@ __all__ = ["Result", "Transport", "connect"]
 def connect(host: str | None, name: str | None = None) -> Transport:
     """The transport for `host`, called `name` in messages. Nothing is contacted until first use."""
     if host is None or host == "local":
-        from jetbuild.transport.local import LocalTransport
-
         return LocalTransport(name or "local")
-
-    from jetbuild.transport.ssh import SshTransport
 
     return SshTransport(host, name or host)

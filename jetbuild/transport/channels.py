@@ -3,10 +3,8 @@
 Fabric's runner polls, decodes, takes quadratic time over long output and sends stdin at 100 bytes a second.
 """
 
-import io
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 from paramiko import Channel
 
@@ -65,11 +63,12 @@ class RemoteProcess:
 
 
 class ForwardedSocket:
-    """As much of a socket as http.server needs."""
+    """A channel, which is much like a socket, whose long writes keep the link's keepalives coming."""
 
     def __init__(self, wire: Wire, channel: Channel) -> None:
         self._wire = wire
         self._channel = channel
+        self.makefile, self.settimeout = channel.makefile, channel.settimeout
 
     def recv(self, size: int) -> bytes:
         try:
@@ -81,34 +80,8 @@ class ForwardedSocket:
         if not _send(self._wire, self._channel, data):
             raise BrokenPipeError
 
-    def makefile(self, mode: str = "rb", buffering: int = -1) -> io.BufferedIOBase:
-        return io.BufferedWriter(_File(self)) if "w" in mode else io.BufferedReader(_File(self))
-
-    def settimeout(self, seconds: float | None) -> None:
-        self._channel.settimeout(seconds)
-
     def close(self) -> None:
         _close(self._channel)
-
-
-class _File(io.RawIOBase):
-    def __init__(self, connection: ForwardedSocket) -> None:
-        self._connection = connection
-
-    def readable(self) -> bool:
-        return True
-
-    def writable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._connection.recv(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
-
-    def write(self, data: Any) -> int:
-        self._connection.sendall(data)
-        return len(data)
 
 
 def _send(wire: Wire, channel: Channel, data: bytes) -> bool:

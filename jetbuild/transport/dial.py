@@ -7,7 +7,6 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
-from typing import Any
 
 from jetbuild.errors import NotAuthorised, Unreachable
 from jetbuild.transport import prompts
@@ -18,7 +17,6 @@ from jetbuild.transport.threads import spawn
 
 _FAMILIES = {"inet": socket.AF_INET, "inet6": socket.AF_INET6}
 _NEEDS_A_PERSON = re.compile(r"Permission denied \(|Host key verification failed|authentication failures")
-GREETING = "SSH-2.0-jetbuild"
 
 
 class Line(socket.socket):
@@ -34,15 +32,6 @@ class Line(socket.socket):
         data = super().recv(size, flags)
         self.heard = True
         return data
-
-    def greet(self) -> None:
-        """sshd then prepares its key exchange while paramiko loads, which saves a round trip."""
-        with suppress(OSError):  # the handshake will say what is wrong
-            self.sendall(f"{GREETING}\r\n".encode())
-
-    def send(self, data: Any, flags: int = 0, /) -> int:
-        """paramiko's own greeting has been sent already."""
-        return len(data) if data == f"{GREETING}\r\n".encode() else super().send(data, flags)
 
     def close(self) -> None:
         super().close()

@@ -1,18 +1,16 @@
 """Host keys, judged by the user's known_hosts files. Left alone, Fabric accepts any key."""
 
-import base64
-import hashlib
-import hmac
 import os
 import shlex
-from collections.abc import Iterator
-from contextlib import suppress
+import subprocess
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
+
+from paramiko import HostKeys, MissingHostKeyPolicy, PKey, SSHClient
 
 from jetbuild.errors import NotAuthorised
 from jetbuild.transport import prompts
+from jetbuild.transport.passwords import environment_without_passwords
 from jetbuild.transport.settings import Settings
 from jetbuild.ui.output import warn
 
@@ -20,13 +18,14 @@ from jetbuild.ui.output import warn
 @dataclass(frozen=True)
 class _Entry:
     file: Path
-    marker: str
     kind: str
-    key: bytes
+    key: str
 
 
-class KnownHosts:
-    def __init__(self, board: str, settings: Settings, approved: set[bytes]) -> None:
+class KnownHosts(MissingHostKeyPolicy):
+    """paramiko is given no known hosts, since it misreads the files, so every key comes here."""
+
+    def __init__(self, board: str, settings: Settings, approved: set[str]) -> None:
         """`approved` outlives a connection, so a key that could not be recorded is asked about once."""
         self._board = board
         self._settings = settings
@@ -36,101 +35,81 @@ class KnownHosts:
         self._name = self._portless
         if settings.port != 22 and not alias:
             self._name = f"[{self._portless}]:{settings.port}"
+        self._read()
 
     def kinds(self) -> set[str]:
         """The key types to ask for first: any other would look like a changed key."""
-        return {entry.kind for entry in self._trusted(self._name) or self._trusted(self._portless)}
+        return {entry.kind for entry in self._usable()}
 
-    def check(self, kind: str, key: bytes) -> None:
-        if self._is_known(key) or key in self._approved:
+    def missing_host_key(self, client: SSHClient, hostname: str, key: PKey) -> None:
+        if self._is_known(key) or key.fingerprint in self._approved:
             return
         with prompts.lock:
-            if not self._is_known(key):  # Another thread may have just recorded this host.
-                self._approve(kind, key)
-                self._approved.add(key)
-                self._record(kind, key)
+            self._read()  # another thread may have just recorded this host
+            if not self._is_known(key):
+                self._approve(key)
+                self._approved.add(key.fingerprint)
+                self._record(key)
 
-    def _is_known(self, key: bytes) -> bool:
-        for entry in (*self._entries(self._name), *self._entries(self._portless)):
-            if entry.marker == "@revoked" and entry.key == key:
+    def _read(self) -> None:
+        files = self._settings.files("userknownhostsfile") + self._settings.files("globalknownhostsfile")
+        self._trusted: dict[str, list[_Entry]] = {self._name: [], self._portless: []}
+        self._revoked: list[_Entry] = []
+        for name, file in ((name, file) for name in self._trusted for file in files if os.path.isfile(file)):
+            search = ["ssh-keygen", "-q", "-F", name, "-f", str(file)]
+            found = subprocess.run(search, capture_output=True, env=environment_without_passwords()).stdout
+            for words in map(str.split, os.fsdecode(found).splitlines()):
+                match words:
+                    case ["@revoked", _, kind, key, *_]:
+                        self._revoked.append(_Entry(file, kind, key))
+                    case [hosts, kind, key, *_] if not hosts.startswith(("@", "#")):
+                        self._trusted[name].append(_Entry(file, kind, key))
+
+    def _usable(self) -> list[_Entry]:
+        """Like ssh, fall back on the entries without the port."""
+        return self._trusted[self._name] or self._trusted[self._portless]
+
+    def _is_known(self, key: PKey) -> bool:
+        for entry in self._revoked:
+            if entry.key == key.get_base64():
                 raise NotAuthorised(
-                    f"{self._board}: its host key {_fingerprint(key)} is revoked in {entry.file}.",
+                    f"{self._board}: its host key {key.fingerprint} is revoked in {entry.file}.",
                     "Give the board new host keys.",
                 )
-        trusted = self._trusted(self._name)
-        # Like ssh, fall back on an entry without the port.
-        if any(entry.key == key for entry in trusted or self._trusted(self._portless)):
+        if any(entry.key == key.get_base64() for entry in self._usable()):
             return True
-        if trusted:
+        if trusted := self._trusted[self._name]:
             forget = shlex.join(["ssh-keygen", "-f", str(trusted[0].file), "-R", self._name])
             raise NotAuthorised(
-                f"{self._board}: its host key has changed, to {_fingerprint(key)}. "
+                f"{self._board}: its host key has changed, to {key.fingerprint}. "
                 "Either it was reflashed, or another machine is answering in its place.",
                 f"If it was reflashed, forget the old key: {forget}",
             )
         return False
 
-    def _approve(self, kind: str, key: bytes) -> None:
+    def _approve(self, key: PKey) -> None:
         policy = self._settings.get("stricthostkeychecking")
         if policy in ("accept-new", "no", "false", "off"):
             return
-        unknown = f"{self._board}: the host key of {self._name} is not known ({kind} {_fingerprint(key)})."
+        unknown = (
+            f"{self._board}: the host key of {self._name} is not known ({key.get_name()} {key.fingerprint})."
+        )
         if policy == "ask" and prompts.available() and not self._settings.enabled("batchmode"):
             answer = prompts.ask(f"{unknown}\nTrust it and go on? (yes/no) ") or ""
-            if answer.strip().lower() in ("y", "yes") or answer.strip() == _fingerprint(key):
+            if answer.strip().lower() in ("y", "yes") or answer.strip() == key.fingerprint:
                 return
         login = ["-p", str(self._settings.port), f"{self._settings.user}@{self._settings.alias}"]
         command = shlex.join([*self._settings.ssh, "-o", "StrictHostKeyChecking=ask", *login])
         raise NotAuthorised(unknown, f"Check that fingerprint and accept it once, on a terminal: {command}")
 
-    def _record(self, kind: str, key: bytes) -> None:
-        name = _hashed(self._name, os.urandom(20)) if self._settings.enabled("hashknownhosts") else self._name
+    def _record(self, key: PKey) -> None:
+        name = HostKeys.hash_host(self._name) if self._settings.enabled("hashknownhosts") else self._name
         for file in self._settings.files("userknownhostsfile")[:1]:
             try:
                 file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 with file.open("a+b") as out:
                     out.seek(0)
                     gap = "" if out.read()[-1:] in (b"", b"\n") else "\n"
-                    out.write(f"{gap}{name} {kind} {_base64(key)}\n".encode())
+                    out.write(f"{gap}{name} {key.get_name()} {key.get_base64()}\n".encode())
             except OSError as error:
                 warn(f"{self._board}: could not record its host key in {file}: {error.strerror}.")
-
-    def _trusted(self, name: str) -> list[_Entry]:
-        return [entry for entry in self._entries(name) if not entry.marker]
-
-    def _entries(self, name: str) -> Iterator[_Entry]:
-        for file in self._settings.files("userknownhostsfile") + self._settings.files("globalknownhostsfile"):
-            try:
-                lines = file.read_text(errors="replace").splitlines()
-            except OSError:
-                continue
-            for words in map(str.split, lines):
-                with suppress(ValueError, IndexError):  # ssh skips damaged lines too
-                    marker = words.pop(0) if words[0].startswith("@") else ""
-                    if not words[0].startswith("#") and _matches(name, words[0]):
-                        yield _Entry(file, marker, words[1], base64.b64decode(words[2]))
-
-
-def _matches(name: str, patterns: str) -> bool:
-    if patterns.startswith("|1|"):
-        return patterns == _hashed(name, base64.b64decode(patterns.split("|")[2]))
-    # Only * and ? are special: the brackets of [host]:port are not a character class.
-    hits = [
-        pattern
-        for pattern in patterns.lower().split(",")
-        if pattern.removeprefix("!") == name
-        or ({"*", "?"} & set(pattern) and fnmatchcase(name, pattern.removeprefix("!").replace("[", "[[]")))
-    ]
-    return bool(hits) and not any(pattern.startswith("!") for pattern in hits)
-
-
-def _hashed(name: str, salt: bytes) -> str:
-    return f"|1|{_base64(salt)}|{_base64(hmac.digest(salt, name.encode(), 'sha1'))}"
-
-
-def _fingerprint(key: bytes) -> str:
-    return "SHA256:" + _base64(hashlib.sha256(key).digest()).rstrip("=")
-
-
-def _base64(data: bytes) -> str:
-    return base64.b64encode(data).decode()

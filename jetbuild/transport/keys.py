@@ -2,7 +2,6 @@
 
 import base64
 import copy
-import io
 import os
 import re
 import socket
@@ -12,8 +11,8 @@ from pathlib import Path
 
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
-from paramiko import ECDSAKey, Ed25519Key, Message, PKey, RSAKey, SSHException
+from paramiko import Message, PKey, SSHException
+from paramiko.pkey import UnknownKeyType
 
 from jetbuild.transport import prompts
 from jetbuild.transport.settings import Settings
@@ -21,8 +20,8 @@ from jetbuild.transport.settings import Settings
 _LIST, _SIGN, _SIGNED = b"\x0b", b"\x0d", b"\x0e"
 _SIGN_FLAGS = {"rsa-sha2-256": 2, "rsa-sha2-512": 4}
 
-# Shared by all boards, so that a passphrase is asked for once. None: the user skipped it.
-_unlocked: dict[Path, PKey | None] = {}
+# Shared by all boards, so that a key is loaded, and a passphrase asked for, once. None: it is of no use.
+_loaded: dict[Path, PKey | None] = {}
 
 
 class Keys:
@@ -43,7 +42,7 @@ class Keys:
             if public in held:
                 continue
             try:
-                key = _unlocked.get(file) or _load(file, None)
+                key = _loaded[file] = _loaded.get(file) or _load(file, None)
             except TypeError:  # cryptography's way of asking for a passphrase
                 self.locked.append(file)
                 continue
@@ -53,9 +52,9 @@ class Keys:
     def unlocked(self) -> Iterator[PKey]:
         for file in self.locked:
             with prompts.lock:
-                if file not in _unlocked:
-                    _unlocked[file] = _unlock(file)
-            if key := _unlocked[file]:
+                if file not in _loaded:
+                    _loaded[file] = _unlock(file)
+            if key := _loaded[file]:
                 yield from self._with_certificates(key, file)
 
     def _certificates(self, file: Path | None) -> list[Path]:
@@ -169,19 +168,8 @@ def _unlock(file: Path) -> PKey | None:
 
 def _load(file: Path, passphrase: bytes | None) -> PKey | None:
     """None for a file that is missing, damaged or of a kind that only an agent can use."""
-    with suppress(OSError, ValueError, UnsupportedAlgorithm, SSHException):
-        data = file.read_bytes()
-        modern = b"BEGIN OPENSSH" in data
-        load = serialization.load_ssh_private_key if modern else serialization.load_pem_private_key
-        # PKey.from_path tests an RSA key's primes twice, which takes longer than the whole login.
-        key = load(data, passphrase, unsafe_skip_rsa_key_validation=True)
-        if isinstance(key, rsa.RSAPrivateKey):
-            return RSAKey(key=key)
-        if isinstance(key, ec.EllipticCurvePrivateKey):
-            return ECDSAKey(vals=(key, key.public_key()))
-        if isinstance(key, ed25519.Ed25519PrivateKey):
-            plain = key.private_bytes(
-                serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH, serialization.NoEncryption()
-            )
-            return Ed25519Key(file_obj=io.StringIO(plain.decode()))
+    with suppress(OSError, ValueError, UnsupportedAlgorithm, SSHException, UnknownKeyType):
+        key = PKey.from_path(file, passphrase)  # type: ignore[arg-type]  # it takes bytes
+        key.public_blob = None  # its certificate is offered apart from it
+        return key
     return None

@@ -17,9 +17,6 @@ Pause = Callable[[], AbstractContextManager[object]]
 # Hold this from deciding to ask until the answer is stored, so that no question is asked twice.
 lock = threading.RLock()
 _pause: Pause = nullcontext
-# While this is clear, questions wait.
-allowed = threading.Event()
-allowed.set()
 
 
 def set_pause(pause: Pause | None) -> None:
@@ -35,7 +32,6 @@ def available() -> bool:
 @contextmanager
 def terminal() -> Iterator[None]:
     """Sole use of the terminal."""
-    allowed.wait()
     with lock, _pause():
         modes = termios.tcgetattr(sys.stdin)
 

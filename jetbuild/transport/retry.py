@@ -2,12 +2,10 @@
 
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+
+lazy from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from jetbuild.errors import Unreachable
-
-if TYPE_CHECKING:
-    from tenacity import RetryCallState, Retrying
 
 # No attempt on a dead link lasts this long, so one that did had a working link.
 _RECOVERED_SECONDS = 60
@@ -19,8 +17,6 @@ def retrying(seconds: float, on_retry: Callable[[Unreachable], object] | None = 
 
     The clock starts at the failure, not at the call, which may have followed a job for hours.
     """
-    from tenacity import Retrying, retry_if_exception_type  # a routine command never needs it
-
     outage_began = attempt_began = 0.0
     failures = 0
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from fabric import Config, Connection
-from paramiko import Channel, ChannelException, MissingHostKeyPolicy, PKey, SSHClient, SSHConfig
+from paramiko import Channel, ChannelException, SSHConfig
 from paramiko.ssh_exception import IncompatiblePeer
 
 from jetbuild.errors import JetbuildError, Unreachable
@@ -56,7 +56,7 @@ class Session:
                 "auth_strategy": Login(board, settings, password),
             },
         )
-        self._connection.client.set_missing_host_key_policy(_Check(known))
+        self._connection.client.set_missing_host_key_policy(known)
         try:
             self._open(settings)
         except BaseException:
@@ -125,13 +125,3 @@ class Session:
 
     def _accept(self, channel: Channel, port: int) -> None:
         serve(self._handlers.get(port, lambda _: None), ForwardedSocket(self._wire, channel))
-
-
-class _Check(MissingHostKeyPolicy):
-    """paramiko is given no known hosts, so every key comes here."""
-
-    def __init__(self, known: KnownHosts) -> None:
-        self._known = known
-
-    def missing_host_key(self, client: SSHClient, hostname: str, key: PKey) -> None:
-        self._known.check(key.get_name(), key.asbytes())

@@ -3,20 +3,18 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 from jetbuild.errors import JetbuildError
 from jetbuild.transport.base import Handler, Result, Transport
 from jetbuild.transport.dial import dial
 from jetbuild.transport.exchange import exchange
-from jetbuild.transport.hostkeys import KnownHosts
 from jetbuild.transport.passwords import Password
 from jetbuild.transport.script import Script
 from jetbuild.transport.settings import Settings
 from jetbuild.transport.target import Target
-
-if TYPE_CHECKING:
-    from jetbuild.transport.session import Session
+lazy from jetbuild.transport.hostkeys import KnownHosts
+lazy from jetbuild.transport.session import Session
 
 
 class SshTransport(Transport):
@@ -25,7 +23,7 @@ class SshTransport(Transport):
         self._target = Target.parse(host)
         self._login_password = Password(name, "SSH")
         self._sudo_password = Password(name, "sudo")
-        self._approved_keys: set[bytes] = set()
+        self._approved_keys: set[str] = set()
         self._handlers: dict[int, Handler] = {}
         self._session: Session | None = None
         self._connecting = threading.Lock()
@@ -79,10 +77,6 @@ class SshTransport(Transport):
         settings = Settings.resolve(self._target)
         line = dial(self.name, settings)
         try:
-            line.greet()
-            # Imported only now, so that the board starts its sshd while paramiko loads.
-            from jetbuild.transport.session import Session
-
             known = KnownHosts(self.name, settings, self._approved_keys)
             return Session(self.name, settings, line, known, self._login_password, self._handlers)
         except BaseException:

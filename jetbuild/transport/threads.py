@@ -17,7 +17,7 @@ def spawn(work: Callable[..., object], *args: object) -> threading.Thread:
 def serve(handler: Handler, connection: Any) -> None:
     def work() -> None:
         # A client that goes away notices for itself; a traceback here would tell nobody anything.
-        with suppress(ConnectionError, TimeoutError), closing(connection):
+        with suppress(ConnectionError, TimeoutError, EOFError), closing(connection):
             handler(connection)
 
     spawn(work)

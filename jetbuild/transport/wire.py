@@ -13,7 +13,7 @@ from typing import Any
 from paramiko import Channel, Message, SSHException, Transport
 from paramiko.common import cMSG_GLOBAL_REQUEST
 
-from jetbuild.transport.dial import GREETING, Line
+from jetbuild.transport.dial import Line
 from jetbuild.transport.threads import spawn
 
 LINK_ERRORS = (SSHException, EOFError, OSError)
@@ -29,7 +29,6 @@ class Wire(Transport):
     def __init__(self, line: Line, **options: Any) -> None:
         super().__init__(line, **options)
         self._line = line
-        self.local_version = GREETING
         # Replies to global requests carry no id, only their order. paramiko expects one
         # request at a time, and would take the reply to a keepalive for a port forward's.
         self._awaited: deque[SimpleQueue[Message | None]] = deque()

@@ -5,8 +5,8 @@ import textwrap
 from rich.cells import cell_len, chop_cells, set_cell_size
 
 from jetbuild.diagnose.result import Diagnosis
+from jetbuild.ui.line_breaks import wrapped
 from jetbuild.ui.output import printable
-from jetbuild.ui.wrapping import wrapped
 
 WIDTH = 80
 _MOST_ROWS = 8

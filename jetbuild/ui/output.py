@@ -5,8 +5,9 @@ import os
 import re
 import sys
 
-from jetbuild.agent.logins import masked
+from jetbuild.agent.common.logins import masked
 from jetbuild.errors import JetbuildError
+lazy from jetbuild.ui.line_breaks import fitted
 
 # Colour codes go whole. The last two ranges would reorder the text around them.
 _ESCAPES = re.compile(
@@ -34,8 +35,6 @@ def say(text: str) -> None:
 
 
 def warn(text: str) -> None:
-    from jetbuild.ui.wrapping import fitted
-
     print(fitted(printable(text), sys.stderr), file=sys.stderr, flush=True)
 
 

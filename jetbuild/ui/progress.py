@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+lazy from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
+
 from jetbuild.board.facts import JobStatus
+from jetbuild.ui.line_breaks import fitted
 from jetbuild.ui.output import printable, say
 from jetbuild.ui.tables import live_console
-from jetbuild.ui.wrapping import fitted
 
 PLAIN_SECONDS = 60
 
@@ -132,8 +134,6 @@ class Display:
 
 
 def _start_bars() -> Any:
-    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
-
     progress = Progress(
         SpinnerColumn(finished_text=" "),
         TextColumn("{task.description}", markup=False),

@@ -5,10 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+lazy from rich.console import Group
+lazy from rich.live import Live
+lazy from rich.text import Text
+
+from jetbuild.ui.line_breaks import fitted
 from jetbuild.ui.output import say
 from jetbuild.ui.progress import duration
 from jetbuild.ui.tables import cell, live_console, show_table, table
-from jetbuild.ui.wrapping import fitted
 
 HEADINGS = ("Board", "Model", "JetPack", "Installed", "Passed", "Lock", "Job")
 Row = dict[str, Any] | None
@@ -71,9 +75,6 @@ def show(rows: Rows) -> None:
 @contextmanager
 def live(rows: Rows) -> Iterator[Callable[[], Any]]:
     """Keep drawing `rows`, which others fill in. Yields a way to pause for a prompt."""
-    from rich.console import Group
-    from rich.live import Live
-    from rich.text import Text
 
     def draw() -> Any:
         cells = [_cells(name, row) for name, row in rows.items()]

@@ -4,14 +4,15 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+lazy from rich.console import Console
+lazy from rich.table import Table
+lazy from rich.text import Text
+
+from jetbuild.ui.line_breaks import wrapped
 from jetbuild.ui.output import printable, say
-from jetbuild.ui.wrapping import wrapped
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Any:
-    from rich.table import Table
-    from rich.text import Text
-
     drawn = Table(box=None, pad_edge=False, header_style="bold")
     for heading in headings:
         drawn.add_column(heading, overflow="fold")
@@ -22,7 +23,6 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Any:
 
 def live_console() -> Any:
     """It leaves room for the ^C that a terminal echoes, which would otherwise push a row out of reach."""
-    from rich.console import Console
 
     class Narrower(Console):
         @property
@@ -38,8 +38,6 @@ def cell(value: object) -> str:
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     if sys.stdout.isatty():
-        from rich.console import Console
-
         Console().print(table(headings, rows))
         return
     # One row a line, however long, for grep.

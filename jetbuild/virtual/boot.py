@@ -13,7 +13,7 @@ import struct
 import uuid
 from pathlib import Path
 
-from jetbuild.agent.layout import SYSTEM_PATH
+from jetbuild.agent.common.layout import SYSTEM_PATH
 from jetbuild.board import jetpacks
 from jetbuild.virtual import disks, identity, kernel, standins
 from jetbuild.virtual.spec import Spec

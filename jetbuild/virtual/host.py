@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from jetbuild.agent.layout import CA_BUNDLE
+from jetbuild.agent.common.layout import CA_BUNDLE
 from jetbuild.errors import JetbuildError, Refused
 
 ARCHES = {"arm64": "arm64", "aarch64": "arm64", "amd64": "amd64", "x86_64": "amd64"}

@@ -1,8 +1,8 @@
 import random
 import unittest
 
-from jetbuild.agent import admission
-from jetbuild.agent.admission import RESERVE, Compile, Peaks
+from jetbuild.agent.governor import admission
+from jetbuild.agent.governor.admission import RESERVE, Compile, Peaks
 
 
 def job(number, expected, using=0, sendable=False):

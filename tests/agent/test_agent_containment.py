@@ -10,11 +10,12 @@ import unittest
 import zipfile
 from unittest import mock
 
-from jetbuild.agent import files, packing, patching, source, wheel_names
-from jetbuild.agent.checkout import Checkout
-from jetbuild.agent.context import Context
-from jetbuild.agent.failure import Failure
-from jetbuild.agent.pip import Pip
+from jetbuild.agent.actions import packer, patcher, source, wheel_names
+from jetbuild.agent.actions.pip import Pip
+from jetbuild.agent.common import files
+from jetbuild.agent.common.checkout import Checkout
+from jetbuild.agent.common.context import Context
+from jetbuild.agent.common.failure import Failure
 
 NO_NEWLINE = "\\ No newline at end of file\n"
 
@@ -73,7 +74,7 @@ class Containment(unittest.TestCase):
                     member.type, member.linkname, member.mode = kind, target, 0o6777
                     member.size = 4 if kind == tarfile.REGTYPE else 0
                     archive.addfile(member, io.BytesIO(b"new\n"))
-            place = {"sha256": files.sha256(file.name), "git": None, "tag": None, "commit": None}
+            place = {"sha256": files.sha256(file.name), "git": None, "tag": None, "commit": None, "url": None}
             source.fetch(self.context, self.tree, "wanted", place, file.name)
 
     def test_tarballs_of_links_and_climbing_names(self):
@@ -117,7 +118,7 @@ class Containment(unittest.TestCase):
         with zipfile.ZipFile(site + "/a.egg", "w") as egg:
             for name in ("../../../../../outside/file", self.outside + "/file"):
                 egg.writestr(name, "new")
-        self.assertIn("outside/file", packing.installed(self.tree, "a-1"))
+        self.assertIn("outside/file", packer.installed(self.tree, "a-1"))
         self.assert_contained()
 
     def test_a_wheel_with_a_file_or_script_that_leads_out_is_not_given_to_pip(self):
@@ -148,7 +149,7 @@ class Containment(unittest.TestCase):
         return listing(self.top)
 
     def apply(self, *texts):
-        patching.apply(self.context, self.tree, "wanted", [{"name": "p", "text": text} for text in texts])
+        patcher.apply(self.context, self.tree, "wanted", [{"name": "p", "text": text} for text in texts])
 
     def test_patches_that_lead_out_are_refused(self):
         for patches in (

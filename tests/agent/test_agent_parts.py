@@ -9,21 +9,11 @@ import zipfile
 from contextlib import ExitStack
 from unittest import mock
 
-from jetbuild.agent import (
-    checker,
-    checkout,
-    contents,
-    context,
-    files,
-    interpreters,
-    machine,
-    packing,
-    progress,
-    shell_profile,
-    supervisor,
-    swap,
-)
-from jetbuild.agent.failure import Cancelled, Failure
+from jetbuild.agent.actions import checker, packer, progress, shell_profile, swap
+from jetbuild.agent.common import checkout, context, files, layout
+from jetbuild.agent.common.failure import Cancelled, Failure
+from jetbuild.agent.facts import contents, interpreters, machine
+from jetbuild.agent.job import supervisor
 
 
 class InFolder(unittest.TestCase):
@@ -76,7 +66,7 @@ class ShellProfile(unittest.TestCase):
     def test_an_unclosed_block_does_not_swallow_the_users_lines(self):
         for rest in ("", shell_profile.with_block("", ["old"])):
             with self.assertRaisesRegex(Failure, "no closing"):
-                shell_profile.with_block(shell_profile.BEGIN + "\nmine\n" + rest, ["new"])
+                shell_profile.with_block(layout.BLOCK_BEGIN + "\nmine\n" + rest, ["new"])
 
 
 class Machine(InFolder):
@@ -101,6 +91,7 @@ class Supervisor(InFolder):
             clock.return_value += 3e8
 
         step = {"name": "date", "title": "", "actions": [{"call": "set.date", "args": {}, "root": False}]}
+        step.update(changes_packages=False, fails_alike=False, relieves=False)
         spec = {"key": "k", "title": "", "env": {}, "steps": [step]}
         with ExitStack() as stack:
             stack.enter_context(mock.patch.dict(os.environ, HOME=self.folder))
@@ -116,7 +107,7 @@ class Supervisor(InFolder):
         self.assertEqual((job.record["started"], job.record["steps"][0]["started"]), (1.8e9, 1.8e9))
 
 
-@mock.patch.object(swap, "changes", mock.Mock(recorded=dict))
+@mock.patch.object(swap, "journal", mock.Mock(recorded=dict))
 class Swap(InFolder):
     def enable(self, *answers):
         self.context.attempt = lambda argv: context.Outcome(0, "")
@@ -139,8 +130,8 @@ class Packages(InFolder):
         egg = self.folder + "/base/lib/python3.5/site-packages/toy-1.0-py3.5.egg"
         for name in ("toy/__init__.py", "toy/__pycache__/x.pyc", "EGG-INFO/PKG-INFO", "../easy-install.pth"):
             files.write(os.path.normpath(os.path.join(egg, name)), "text")
-        packing.pack(
-            packing.installed(self.folder + "/base", "toy-1.0"), self.folder, "toy-1.0", "py3-none-any"
+        packer.pack(
+            packer.installed(self.folder + "/base", "toy-1.0"), self.folder, "toy-1.0", "py3-none-any"
         )
         site = self.folder + "/site"
         with zipfile.ZipFile(self.folder + "/toy-1.0-py3-none-any.whl") as wheel:

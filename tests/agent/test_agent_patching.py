@@ -4,9 +4,10 @@ import os
 import tempfile
 import unittest
 
-from jetbuild.agent import files, patching
-from jetbuild.agent.context import Context
-from jetbuild.agent.failure import Failure
+from jetbuild.agent.actions import patcher
+from jetbuild.agent.common import files
+from jetbuild.agent.common.context import Context
+from jetbuild.agent.common.failure import Failure
 
 CHANGE = "--- a/one\n+++ b/one\n@@ -1,2 +1,2 @@\n a\n-b\n+é\n"
 ADD = "Why:\n- a bullet\n---\n--- a/one\n+++ b/one\n@@ -1 +1,2 @@\n a\n+b\n"
@@ -27,7 +28,7 @@ class Patching(unittest.TestCase):
 
     def apply(self, *texts):
         context = Context(lambda data: None, {"PATH": os.environ["PATH"]})
-        patching.apply(context, self.tree, "wanted", [{"name": "p", "text": text} for text in texts])
+        patcher.apply(context, self.tree, "wanted", [{"name": "p", "text": text} for text in texts])
 
     def contents(self):
         paths = [os.path.join(folder, name) for folder, _, names in os.walk(self.top) for name in names]

@@ -9,7 +9,9 @@ import time
 import unittest
 from unittest import mock
 
-from jetbuild.agent import admission, files, governor, launcher, machine, sender
+from jetbuild.agent.common import files
+from jetbuild.agent.facts import machine
+from jetbuild.agent.governor import admission, launcher, sender, server
 
 # Called as `cc -c NAME.c -o NAME.o`. It notes each try, then does as NAME.go says once that exists.
 COMPILER = """#!/bin/sh
@@ -46,7 +48,7 @@ class Governing(unittest.TestCase):
 
     def govern(self, slots=(None, None), known=None):
         peaks = admission.Peaks(known or {})
-        self.governor = governor.Governor(
+        self.governor = server.Governor(
             self.path("socket"), self.top, self.path("tmp"), slots, peaks, self.log.append
         )
         self.governor.memory = self.gauge
@@ -119,7 +121,7 @@ class Governing(unittest.TestCase):
     def test_a_lone_compile_that_stalls_is_ended_with_a_reason(self):
         self.govern()
         process = self.started("a")
-        with mock.patch.object(governor, "STALL_SECONDS", 0):
+        with mock.patch.object(server, "STALL_SECONDS", 0):
             self.gauge.free = 0
             self.assertEqual(process.wait(), 137)
         self.assertIn("a.c does not fit even alone", self.log[0])
@@ -160,7 +162,7 @@ class Governing(unittest.TestCase):
         self.govern()
         self.finish("whole", self.started("whole"))
         self.started("half")
-        governor.discard_half_written(self.path("tmp"))
+        server.discard_half_written(self.path("tmp"))
         self.assertEqual([name for name in os.listdir(self.top) if name.endswith(".o")], ["whole.o"])
 
     def test_a_core_that_has_gone_offline_fails_no_compile(self):

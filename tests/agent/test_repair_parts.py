@@ -7,7 +7,10 @@ import tempfile
 import unittest
 from unittest import mock
 
-from jetbuild.agent import context, files, interpreters, pausing, repairs, replacing, salvage
+from jetbuild.agent.common import context, files
+from jetbuild.agent.facts import interpreters
+from jetbuild.agent.job import pauses
+from jetbuild.agent.recovery import repairs, replacement, salvage
 
 
 class InTree(unittest.TestCase):
@@ -96,9 +99,9 @@ class Cures(InTree):
 
 class Pauses(InTree):
     def test_time_stands_still_and_a_stuck_sensor_is_given_up_on(self):
-        brake = pausing.Brake(self.context, self.tree)
+        brake = pauses.Brake(self.context, self.tree)
         brake.watching = True
-        with mock.patch("time.monotonic") as now, mock.patch.object(pausing.machine, "temperature") as heat:
+        with mock.patch("time.monotonic") as now, mock.patch.object(pauses.machine, "temperature") as heat:
             heat.return_value, seen = 95, []
             for now.return_value in (100, 1000, 2000, 2001):
                 seen.append((brake.look(), brake.clock()))
@@ -117,14 +120,14 @@ class Replacing(InTree):
     def test_the_earlier_version_serves_until_the_new_one_is_whole(self):
         self.install(1)
         metadata = self.build + "/a-1.dist-info"
-        with self.assertRaises(KeyError), replacing.guarded(self.context, self.build, "a", metadata):
+        with self.assertRaises(KeyError), replacement.guarded(self.context, self.build, "a", metadata):
             self.shell("mv a '~a'; rm -r a-1.dist-info; mkdir a a-2.dist-info; touch a/__init__.py")
             raise KeyError
         self.assertEqual(self.imported(), 1)
         self.assertEqual(interpreters.distributions([self.build]), {})
 
         metadata = self.build + "/.jetbuild-earlier-a/a-1.dist-info"
-        with replacing.guarded(self.context, self.build, "a", metadata):
+        with replacement.guarded(self.context, self.build, "a", metadata):
             self.shell("rm -r a a-1.dist-info")
             self.install(2)
             self.assertEqual(self.imported(), 1)

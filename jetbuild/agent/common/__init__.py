@@ -1,0 +1,1 @@
+"""All of the agent that the workstation imports."""

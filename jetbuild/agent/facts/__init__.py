@@ -1,0 +1,1 @@
+"""Read a board without changing it."""

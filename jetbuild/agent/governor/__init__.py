@@ -1,0 +1,1 @@
+"""Admit compiles as memory allows, and send some to helpers."""

@@ -1,0 +1,1 @@
+"""Undo and repair what a fault left behind."""

@@ -1,0 +1,1 @@
+"""Load the agent, and find the function for a request."""
