@@ -4,6 +4,7 @@ sudo .venv/bin/python -m bench.stateful [STEPS [FIRST_SEED]]
 """
 
 import sys
+from collections import Counter
 
 from bench.harness import TOP, own_home
 
@@ -14,11 +15,12 @@ def main(wanted=1000, number=100):
     sys.path.insert(0, str(TOP / "tests"))
     from tests import stateful
 
-    done = 0
+    done, counts = 0, Counter()
     while done < wanted:
         with own_home():
-            done += stateful.run(number, STEPS_A_LIFE)
-        print(f"seed {number}: {done} steps have held", flush=True)
+            counts += stateful.run(stateful.life(number, STEPS_A_LIFE))
+        done += STEPS_A_LIFE
+        print(f"seed {number}: {done} steps have held: {dict(counts)}", flush=True)
         number += 1
 
 

@@ -10,11 +10,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
-from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 from rig import PIP, SITE, give_index, pure, wheel
 
 from jetbuild.virtual import boards
@@ -46,11 +47,25 @@ print(json.dumps(found))
 """
 
 
-class LivedIn(RuleBasedStateMachine):
-    steps = 0
+BUILD, PROVISION, UPDATE = ("build", "--host", "tx2"), ("provision",), ("provision", "--update")
+CHANGE = (
+    st.tuples(st.sampled_from(["source", "patch", "setting"]), st.integers(0, 2))
+    | st.tuples(st.just("extra"), st.booleans())
+    | st.tuples(st.just("needs"), st.sampled_from(sorted(NEEDS)))
+)
+# Each is the name of a method of `LivedIn`, and its arguments.
+STEP = st.one_of(
+    st.tuples(st.just("edit"), CHANGE, st.sampled_from([None, BUILD, UPDATE])),
+    st.tuples(st.just("damage"), st.sampled_from(sorted(HARMS))),
+    st.tuples(st.just("source_ros"), st.sampled_from([False, False, True])),
+    st.tuples(st.just("pip_install"), st.sampled_from(VERSIONS), st.booleans()),
+    st.tuples(st.just("command"), st.sampled_from([BUILD, PROVISION, UPDATE])),
+    st.tuples(st.just("verify")),
+)
 
+
+class LivedIn:
     def __init__(self):
-        super().__init__()
         self.folder = Path(tempfile.mkdtemp())
         self.board = boards.up(boards.Spec("tx2", jetpack="4.6"))
         index = give_index(self.board)
@@ -63,9 +78,10 @@ class LivedIn(RuleBasedStateMachine):
         self.users = {}  # the versions that the user installed
         self.locked = self.locked_wire = None  # the inputs from which the lock was made
         self.is_hidden = False
+        self.outcomes = Counter()
         self.write()
 
-    def teardown(self):
+    def close(self):
         boards.down("tx2")
         shutil.rmtree(self.folder)
 
@@ -93,27 +109,15 @@ class LivedIn(RuleBasedStateMachine):
     def clean_build(inputs):
         return [42, inputs["source"], inputs["patch"], inputs["setting"], inputs["extra"]]
 
-    @initialize()
-    def start(self):
-        self.command(("provision",))
-
-    @rule(
-        change=st.tuples(st.sampled_from(["source", "patch", "setting"]), st.integers(0, 2))
-        | st.tuples(st.just("extra"), st.booleans())
-        | st.tuples(st.just("needs"), st.sampled_from(sorted(NEEDS))),
-        then=st.sampled_from([None, ("build", "--host", "tx2"), ("provision", "--update")]),
-    )
     def edit(self, change, then):
         self.inputs.update([change])
         self.write()
         if then:
             self.command(then)
 
-    @rule(harm=st.sampled_from(sorted(HARMS)))
     def damage(self, harm):
         self.board.ssh(HARMS[harm], check=False)
 
-    @rule(is_hidden=st.booleans())
     def source_ros(self, is_hidden):
         self.is_hidden = is_hidden
         self.board.ssh(
@@ -121,15 +125,14 @@ class LivedIn(RuleBasedStateMachine):
             "export PYTHONPATH=~/ros\n" * is_hidden,
         )
 
-    @rule(version=st.sampled_from(VERSIONS), with_cloud=st.booleans())
     def pip_install(self, version, with_cloud):
         self.users = {"wire": version} | ({"cloud": "1.0"} if with_cloud and version < "3" else {})
         wanted = " ".join(f"{name}=={each}" for name, each in self.users.items())
         self.board.ssh(f"rm -rf {SITE}/cloud*; {PIP} --force-reinstall {wanted}")
 
-    @rule(words=st.sampled_from([("build", "--host", "tx2"), ("provision",), ("provision", "--update")]))
     def command(self, words):
         planned, done = self.run("--dry", *words), self.run(*words)
+        self.outcomes["refused" if done.returncode else "changed" if ": done" in done.stdout else "idle"] += 1
         renews = words[0] == "provision" and ("--update" in words or not self.locked)
         inputs = self.locked if words == ("provision",) and self.locked else dict(self.inputs)
         if "wrote lab.lock" in done.stdout:
@@ -149,14 +152,11 @@ class LivedIn(RuleBasedStateMachine):
             assert found["app"] == self.clean_build(inputs), done
             assert found["wire"] in NEEDS[inputs["needs"]], done
 
-    @rule()
     def verify(self):
         works = (self.look()["app"] or [None])[0] == 42
         assert (self.run("verify", "--host", "tx2").returncode == 0) == works
 
-    @invariant()
     def the_users_packages_are_as_they_were_and_check_tells_the_truth(self):
-        LivedIn.steps += 1
         found = self.look()
         assert {name: found.get(name) for name in self.users} == self.users
         assert "cloud" not in found or found["wire"] < "3"
@@ -166,16 +166,33 @@ class LivedIn(RuleBasedStateMachine):
         assert (checked.returncode == 0) == (truth and found.get("wire") in wires), (found, checked)
 
 
-def run(number: int, steps: int) -> int:
-    """One seeded life of a board. Gives the number of steps after which everything held."""
-    LivedIn.steps = 0
-    rules = settings(
-        max_examples=2,  # Hypothesis makes its first example the shortest
-        stateful_step_count=steps,
-        deadline=None,
-        database=None,
-        phases=[Phase.generate],
-        suppress_health_check=list(HealthCheck),
+def life(number: int, steps: int) -> list[tuple]:
+    """The most varied of many lists of steps.
+
+    Hypothesis begins with lists that repeat one step, and a board is too slow to live through them all.
+    """
+    drawn = []
+
+    @seed(number)
+    @settings(
+        max_examples=60, database=None, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
     )
-    run_state_machine_as_test(seed(number)(LivedIn), settings=rules)
-    return LivedIn.steps
+    @given(st.lists(STEP, min_size=steps, max_size=steps))
+    def draw(each):
+        drawn.append(each)
+
+    draw()
+    return max(drawn, key=lambda each: (len({name for name, *_ in each}), len(set(each))))
+
+
+def run(steps: list[tuple]) -> Counter:
+    """Gives the number of steps of each kind, and of our commands by their outcome."""
+    with closing(LivedIn()) as board:
+        for number, (name, *arguments) in enumerate([("command", PROVISION), *steps]):
+            try:
+                getattr(board, name)(*arguments)
+                board.the_users_packages_are_as_they_were_and_check_tells_the_truth()
+            except AssertionError as error:
+                error.add_note(f"After {number} steps: {steps[:number]}")
+                raise
+        return Counter(name for name, *_ in steps) + board.outcomes
