@@ -1,6 +1,7 @@
 """Verified means that the checks passed just now, in the user's own shell."""
 
 import re
+import zipfile
 
 import debs
 import pytest
@@ -61,6 +62,22 @@ def test_each_kind_of_damage_is_found_and_mended(cli, new_board, tmp_path):
         assert re.search("/d/alpha comes first, through .*/easy-install.pth", cli(*words, code=1).stderr)
     pure(tmp_path / "a", "alpha", "2.0")
     assert "easy-install.pth" in cli("build", "--host", "tx2", code=3).stderr
+
+
+@pytest.mark.parametrize("how", ["wheel", "system"])
+def test_a_wheel_that_was_edited_after_its_record_is_not_damaged(cli, new_board, tmp_path, how):
+    board = new_board()
+    path = wheel(give_index(board), "dep", "1.0")
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, data in (members | {"dep/__init__.py": b"# edited"}).items():
+            archive.writestr(name, data)
+    flags = (*QUICK, "--profile", pure(tmp_path, "mine", more='pip.runtime = ["dep"]'), "--install", how)
+    cli("build", *flags)
+    assert "nothing to do" in cli("build", *flags).stdout
+    board.ssh("sudo sed -i s/edited/EDITED/ $(python3 -c 'import dep; print(dep.__file__)')")
+    assert "dep is damaged" in cli("plan", *flags).stdout
 
 
 def test_the_lock_notices_every_change_to_a_profile(cli, new_board, tmp_path):

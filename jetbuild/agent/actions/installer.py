@@ -4,6 +4,7 @@ import contextlib
 import os
 import tempfile
 from typing import Any
+from urllib.parse import unquote
 
 from ..common import files, layout, protocol
 from ..common.calls import performs
@@ -77,6 +78,7 @@ def for_user(context: Context, setup: PipSetup, user_site: bool) -> None:
     argv = pip.command() + INSTALL + ["--force-reinstall"] + (["--user"] if user_site else [])
     with _guarded(context, setup, "user" if user_site else "environment", map(distribution, wheels)):
         context.run(argv + addresses(wheels), env=_user_env(pip))
+    _correct_records(setup, wheels)
 
 
 @performs(protocol.install_system_wide)
@@ -101,6 +103,7 @@ def system_wide(context: Context, setup: PipSetup, key: str) -> None:
                 how = "--ignore-installed" if present.startswith("/usr/lib/") else "--force-reinstall"
                 argv = [setup["python"], "-I", pip + "/pip", *INSTALL, how, wheel]
                 context.run(argv, env=dict(ENV, **INSTALL_ENV))
+        _correct_records(setup, wheels)
 
 
 @performs(protocol.remove_user_copies)
@@ -127,6 +130,14 @@ def _guarded(context: Context, setup: PipSetup, site: str, distributions: Any) -
         for name in distributions:
             stack.enter_context(replacement.guarded(context, folder, name, locations.get(name)))
         yield
+
+
+def _correct_records(setup: PipSetup, wheels: "list[str]") -> None:
+    places = _locations(setup)
+    for wheel, address in zip(wheels, addresses(wheels)):
+        metadata = places.get(distribution(wheel))
+        if metadata and unquote(interpreters.origin(metadata)) == unquote(address):  # and so no other copy
+            contents.correct(metadata)
 
 
 def _user_env(pip: Pip) -> "dict[str, str]":

@@ -3,6 +3,7 @@
 import base64
 import csv
 import hashlib
+import io
 import os
 import shutil
 import time
@@ -35,10 +36,26 @@ def _matches(path: str, digest: str, size: str, since: int) -> bool:
             return False
         if info.st_ctime_ns < since or not digest.startswith("sha256="):
             return True
-        actual = base64.urlsafe_b64encode(bytes.fromhex(files.sha256(path))).rstrip(b"=")
+        return _digest(path) == digest
     except OSError:
         return False
-    return "sha256=" + actual.decode() == digest
+
+
+def _digest(path: str) -> str:
+    return "sha256=" + base64.urlsafe_b64encode(bytes.fromhex(files.sha256(path))).rstrip(b"=").decode()
+
+
+def correct(metadata: str) -> None:
+    """Call this as pip ends. Some wheels, PyPI's torch 1.10 for one, were edited after RECORD was written."""
+    wrong = set(filter(os.path.isfile, differing(metadata))) if listed(metadata) else set()
+    if wrong:
+        text = io.StringIO()
+        for row in filter(None, csv.reader(files.read(metadata + "/RECORD").splitlines())):
+            path = os.path.normpath(os.path.join(os.path.dirname(metadata), row[0]))
+            csv.writer(text).writerow(
+                [row[0], _digest(path), os.path.getsize(path)] if path in wrong else row
+            )
+        files.write(metadata + "/RECORD", text.getvalue())
 
 
 def set_aside(metadata: str) -> "str | None":
