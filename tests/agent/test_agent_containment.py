@@ -59,7 +59,7 @@ class Containment(unittest.TestCase):
         files.write(self.outside + "/file", "precious\n", durable=False)
         self.context = Context(lambda data: None, {"PATH": os.environ["PATH"]})
         self.before = listing(self.world)
-        no_sync = mock.patch("os.sync")  # it waits for every disk of the machine
+        no_sync = mock.patch.object(files, "sync_disk")  # it waits for all that other tests have written
         no_sync.start()
         self.addCleanup(no_sync.stop)
 

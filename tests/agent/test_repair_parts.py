@@ -21,7 +21,7 @@ class InTree(unittest.TestCase):
         self.build = files.fresh_dir(self.tree + "/src/build")
         self.context = context.Context(self.log.append, {"PATH": os.environ["PATH"]})
         self.salvage = salvage.Salvage(self.context, self.tree, ["build"], None)
-        for patch in (mock.patch.dict(os.environ, HOME=self.tree), mock.patch("os.sync")):
+        for patch in (mock.patch.dict(os.environ, HOME=self.tree), mock.patch.object(files, "sync_disk")):
             patch.start()
             self.addCleanup(patch.stop)
 

@@ -66,21 +66,25 @@ def test_a_stale_cmake_cache_is_made_again_once_and_the_objects_stay(cli, new_bo
 
 
 def test_what_ext4_lost_in_a_power_cut_is_made_again(cli, new_board, toy, tmp_path):
-    board = new_board(home_mb=400)
     # ninja's records reach the disk, and the objects that they describe do not.
     held = (
         f"python3 setup.py build; sync build/.ninja_*; {GATE}; python3 setup.py bdist_wheel -d $JETBUILD_DIST"
     )
     profile = extend(toy, tmp_path, "held", f"command = '{held}'")
-    build = cli.start("build", "--host", "tx2", "--profile", profile, "--no-governor", "--no-clocks")
-    wait_until((board.root / "home/nvidia/at-gate").exists, build)
-    build.kill()
-    boards.reboot("tx2")
-    made = board.root / TREES / "toy-1.0/src/build"
+    # A `sync` anywhere on this machine saves the objects, and leaves nothing to test.
+    for _ in range(5):
+        boards.down("tx2")
+        board = new_board(home_mb=400)
+        build = cli.start("build", "--host", "tx2", "--profile", profile, "--no-governor", "--no-clocks")
+        wait_until((board.root / "home/nvidia/at-gate").exists, build)
+        build.kill()
+        boards.reboot("tx2")
+        made = board.root / TREES / "toy-1.0/src/build"
+        sizes = {path.stat().st_size for path in [*made.glob("**/answer.cpp.o"), *made.glob("lib*/toy/*.py")]}
+        if sizes == {0}:
+            break
     assert "answer.cpp.o" in (made / ".ninja_log").read_text()
-    assert {path.stat().st_size for path in [*made.glob("**/answer.cpp.o"), *made.glob("lib*/toy/*.py")]} == {
-        0
-    }
+    assert sizes == {0}
 
     board.ssh("touch go")
     cli("build", "--host", "tx2", "--profile", profile, "--no-governor", "--no-clocks")

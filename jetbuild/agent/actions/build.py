@@ -75,7 +75,7 @@ def _run_commands(context: Context, build: Build, salvage: Salvage) -> None:
         for number, command in enumerate(build["prepare"][done:], done + 1):
             failure = Failure("A `prepare` command failed: " + command)
             context.fetch(["bash", "-ec", command], failure, cwd=tree + "/src", env=env, watch=watcher)
-            os.sync()
+            files.sync_disk(tree)
             _stamp(tree, ran=number)
         argv = ["bash", "-ec", build["command"], "build", *build["args"]]
         with _checkpoints(context, salvage):

@@ -23,7 +23,7 @@ def apply(context: Context, tree: str, identity: str, patches: "list[Patch]") ->
     except BaseException:
         _restore(tree)
         raise
-    os.sync()
+    files.sync_disk(tree)
     files.write_json(tree + "/stamp.json", dict(stamp, patches=identity))
 
 

@@ -41,7 +41,7 @@ def fetch(context: Context, tree: str, identity: str, source: Source, archive: "
         commit = source["commit"]
     else:
         commit = Checkout(context, top, source).run()
-    os.sync()
+    files.sync_disk(tree)
     files.write_json(tree + "/stamp.json", {"source": identity, "commit": commit})
 
 

@@ -80,7 +80,7 @@ class Checkout:
             self._git(path, "checkout", "-q", "--force", "--detach", files.read(done), "--")
         else:
             self._fetch(folder, url, revision)
-            os.sync()
+            files.sync_disk(folder)
             files.write(done, self._git(path, "rev-parse", "HEAD").strip())
         return files.read(done)
 

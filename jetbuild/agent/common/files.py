@@ -6,6 +6,7 @@ import hashlib
 import json
 import os
 import shutil
+import subprocess
 import tempfile
 from typing import Any
 
@@ -45,6 +46,11 @@ def sync(path: str) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def sync_disk(path: str) -> None:
+    """The whole file system that holds `path`, and no other: a stick or a network mount can take minutes."""
+    subprocess.call(["sync", "-f", path])
 
 
 def is_locked(path: str) -> bool:

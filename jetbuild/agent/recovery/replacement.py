@@ -29,10 +29,10 @@ def guarded(context: Context, site: str, name: str, metadata: "str | None") -> A
     if not is_in_twin:
         files.fresh_dir(twin)
         _link(context, _parts(metadata) if metadata else [], site, twin)
-        os.sync()
+        files.sync_disk(site)
         files.write(pth, _PTH.format(UNGUARDED, twin))
     yield
-    os.sync()
+    files.sync_disk(site)
     files.remove(pth)
     files.sync(site)
     files.remove(twin)

@@ -34,7 +34,7 @@ class Salvage:
     def checkpoint(self) -> None:
         """All that was written before now is on the disk, and beyond suspicion."""
         since = time.time() - MARGIN_SECONDS
-        os.sync()
+        files.sync_disk(self.tree)
         files.write_json(self.mark, {"boot": _boot(), "since": since})
 
     def flush_records(self) -> None:
@@ -43,7 +43,7 @@ class Salvage:
             files.sync(path)
 
     def finish(self) -> None:
-        os.sync()
+        files.sync_disk(self.tree)
         files.remove(self.mark)
 
     def before_resuming(self) -> None:
