@@ -1,4 +1,4 @@
-"""Raw SSH channels, dressed as a process and as a socket.
+"""A raw SSH channel, dressed as a socket and as a process.
 
 Fabric's runner polls, decodes, takes quadratic time over long output and sends stdin at 100 bytes a second.
 """
@@ -6,29 +6,61 @@ Fabric's runner polls, decodes, takes quadratic time over long output and sends 
 from collections.abc import Callable
 from contextlib import suppress
 
-from paramiko import Channel
+from paramiko import Channel, ChannelException
 
-from jetbuild.errors import Unreachable
+from jetbuild.transport.session import LINK_ERRORS, Session
 from jetbuild.transport.threads import spawn
-from jetbuild.transport.wire import LINK_ERRORS, Wire
 
 _READ = 1 << 20
 _WRITE = 64 * 1024
 
 
-def broken(board: str, wire: Wire) -> Unreachable:
-    reason = f": {wire.farewell}" if wire.farewell else ""
-    return Unreachable(
-        f"{board}: the connection broke{reason}.", "Check the board's power and network, then try again."
-    )
+class Stream:
+    def __init__(self, session: Session, channel: Channel) -> None:
+        self._session, self._channel = session, channel
+        self.makefile, self.settimeout = channel.makefile, channel.settimeout
+
+    def recv(self, size: int) -> bytes:
+        try:
+            return self._channel.recv(size)
+        except EOFError:
+            raise ConnectionResetError from None
+
+    def sendall(self, data: bytes) -> None:
+        if not self.write(data):
+            raise BrokenPipeError
+
+    def write(self, data: bytes) -> bool:
+        with suppress(*LINK_ERRORS):
+            for start in range(0, len(data), _WRITE):
+                block = bytes(data[start : start + _WRITE])
+                self._channel.sendall(block)
+                # On a slow link a keepalive would queue behind megabytes; these keep replies coming.
+                if len(block) == _WRITE:
+                    self._session.ping()
+            return True
+        return False
+
+    def close(self) -> None:
+        with suppress(*LINK_ERRORS):
+            self._channel.close()
 
 
-class RemoteProcess:
-    def __init__(self, board: str, wire: Wire, channel: Channel) -> None:
-        self._board = board
-        self._wire = wire
-        self._channel = channel
-        self._lost_output = False
+class RemoteProcess(Stream):
+    _lost_output = False
+
+    def __init__(self, session: Session, command: bytes) -> None:
+        try:
+            super().__init__(session, session.wire.open_session())
+            self._channel.exec_command(command)
+        except ChannelException:
+            raise session.failure(
+                "sshd refused to start another command.",
+                "Raise MaxSessions in the board's /etc/ssh/sshd_config.",
+            ) from None
+        except LINK_ERRORS:
+            session.close()
+            raise session.failure() from None
 
     def read_stdout(self) -> bytes:
         return self._read(self._channel.recv)
@@ -43,9 +75,6 @@ class RemoteProcess:
             self._lost_output = True
             return b""
 
-    def write(self, data: bytes) -> bool:
-        return _send(self._wire, self._channel, data)
-
     def end_input(self) -> None:
         with suppress(*LINK_ERRORS):
             self._channel.shutdown_write()
@@ -54,48 +83,9 @@ class RemoteProcess:
         code = self._channel.recv_exit_status()
         # sshd may send the exit status ahead of the last output, so that alone proves nothing.
         if code < 0 or self._lost_output or not self._channel.eof_received:
-            raise broken(self._board, self._wire)
+            raise self._session.failure()
         return code
 
     def close(self) -> None:
         if not self._channel.closed:
-            spawn(_close, self._channel)  # It blocks on a dead link, and Ctrl-C must not.
-
-
-class ForwardedSocket:
-    """A channel, which is much like a socket, whose long writes keep the link's keepalives coming."""
-
-    def __init__(self, wire: Wire, channel: Channel) -> None:
-        self._wire = wire
-        self._channel = channel
-        self.makefile, self.settimeout = channel.makefile, channel.settimeout
-
-    def recv(self, size: int) -> bytes:
-        try:
-            return self._channel.recv(size)
-        except EOFError:
-            raise ConnectionResetError from None
-
-    def sendall(self, data: bytes) -> None:
-        if not _send(self._wire, self._channel, data):
-            raise BrokenPipeError
-
-    def close(self) -> None:
-        _close(self._channel)
-
-
-def _send(wire: Wire, channel: Channel, data: bytes) -> bool:
-    with suppress(*LINK_ERRORS):
-        for start in range(0, len(data), _WRITE):
-            block = bytes(data[start : start + _WRITE])
-            channel.sendall(block)
-            # On a slow link a keepalive would queue behind megabytes; these keep replies coming.
-            if len(block) == _WRITE:
-                wire.ping()
-        return True
-    return False
-
-
-def _close(channel: Channel) -> None:
-    with suppress(*LINK_ERRORS):
-        channel.close()
+            spawn(super().close)  # It blocks on a dead link, and Ctrl-C must not.

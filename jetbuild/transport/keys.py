@@ -1,20 +1,20 @@
 """The user's keys, from the agent and from files, in the order ssh would offer them."""
 
-import base64
 import copy
 import os
 import re
 import socket
+import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives import serialization
 from paramiko import Message, PKey, SSHException
 from paramiko.pkey import UnknownKeyType
 
 from jetbuild.transport import prompts
+from jetbuild.transport.passwords import environment_without_passwords
 from jetbuild.transport.settings import Settings
 
 _LIST, _SIGN, _SIGNED = b"\x0b", b"\x0d", b"\x0e"
@@ -31,15 +31,14 @@ class Keys:
 
     def ready(self) -> Iterator[PKey]:
         """Keys that need no passphrase. Files that do are noted in `locked`."""
-        files = {file: _public_half(file) for file in self._settings.files("identityfile")}
-        agent = _agent_path(self._settings)
-        held = _agent_keys(agent)
-        named = {*files.values(), *(_blob(path) for file in files for path in self._certificates(file))}
-        for blob in sorted(held, key=lambda blob: blob not in named):
-            if blob in named or not self._settings.enabled("identitiesonly"):
-                yield from self._with_certificates(_AgentKey(agent, blob), _file_of(blob, files))
-        for file, public in files.items():
-            if public in held:
+        files, agent = self._settings.files("identityfile"), _agent_path(self._settings)
+        held = {key.fingerprint: key for key in (_AgentKey(agent, blob) for blob in _agent_keys(agent))}
+        named = {_fingerprint(file): file for file in [*self._certificates(None), *files] if held}
+        for fingerprint in sorted(held, key=lambda each: each not in named):
+            if fingerprint in named or not self._settings.enabled("identitiesonly"):
+                yield from self._with_certificates(held[fingerprint], named.get(fingerprint))
+        for file in files:
+            if file in map(named.get, held):
                 continue
             try:
                 key = _loaded[file] = _loaded.get(file) or _load(file, None)
@@ -63,8 +62,8 @@ class Keys:
     def _with_certificates(self, key: PKey, file: Path | None) -> Iterator[PKey]:
         yield key
         for path in self._certificates(file):
-            with suppress(OSError, ValueError, UnsupportedAlgorithm):
-                if _certified_key(path) == key.asbytes():
+            with suppress(OSError, ValueError):
+                if _fingerprint(path) == key.fingerprint:
                     certified = copy.copy(key)
                     certified.load_certificate(str(path))
                     yield certified
@@ -118,42 +117,14 @@ def _ask_agent(agent: str, request: bytes, seconds: float) -> bytes:
     return b""
 
 
-def _blob(public_file: Path) -> bytes | None:
-    with suppress(OSError, ValueError, IndexError):
-        kind, encoded = public_file.read_text().split()[:2]
-        return None if kind.startswith("-") else base64.b64decode(encoded)
+def _fingerprint(file: Path) -> str | None:
+    """ssh-keygen reads it from a public key, from a private one even under a passphrase, or a certificate."""
+    for path in filter(os.path.isfile, [f"{file}.pub", str(file)]):
+        command = ["ssh-keygen", "-l", "-E", "sha256", "-f", path]
+        said = subprocess.run(command, input=b"", capture_output=True, env=environment_without_passwords())
+        if not said.returncode:
+            return said.stdout.split()[1].decode()
     return None
-
-
-def _public_half(file: Path) -> bytes | None:
-    """IdentityFile may name a public key, to pick one from the agent."""
-    return _blob(Path(f"{file}.pub")) or _blob(file) or _embedded_public_half(file)
-
-
-def _embedded_public_half(file: Path) -> bytes | None:
-    """OpenSSH's format keeps the public key readable even under a passphrase."""
-    with suppress(OSError, ValueError):
-        content = Message(base64.b64decode("".join(file.read_text().strip().splitlines()[1:-1])))
-        if content.get_bytes(15) == b"openssh-key-v1\0":
-            for _ in ("cipher", "kdf", "kdf options"):
-                content.get_binary()
-            content.get_int()
-            return content.get_binary()
-    return None
-
-
-def _file_of(blob: bytes, files: dict[Path, bytes | None]) -> Path | None:
-    return next((file for file, public in files.items() if public == blob), None)
-
-
-def _certified_key(path: Path) -> bytes | None:
-    certificate = serialization.load_ssh_public_identity(path.read_bytes().strip())
-    if not isinstance(certificate, serialization.SSHCertificate):
-        return None
-    line = certificate.public_key().public_bytes(
-        serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH
-    )
-    return base64.b64decode(line.split()[1])
 
 
 def _unlock(file: Path) -> PKey | None:

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from paramiko import AuthenticationException, BadAuthenticationType, PKey, SSHException
+from paramiko import AuthenticationException, BadAuthenticationType, PKey, SSHException, Transport
 
 from jetbuild.errors import NotAuthorised
 from jetbuild.transport import prompts
 from jetbuild.transport.keys import Keys
 from jetbuild.transport.passwords import Password
 from jetbuild.transport.settings import Settings
-from jetbuild.transport.wire import Wire
 
 _METHODS = {
     "publickey": "pubkeyauthentication",
@@ -34,8 +33,9 @@ class Login:
         self._offered: Sequence[str] = ["publickey"]
         self._heard_offer = False
         self._password_refused = False
+        self._refusals = 0
 
-    def authenticate(self, transport: Wire) -> None:
+    def authenticate(self, transport: Transport) -> None:
         self._wire = transport
         # A second pass serves servers that want a key after a password.
         while not transport.is_authenticated():
@@ -110,15 +110,17 @@ class Login:
             self._offered, self._heard_offer = error.allowed_types, True
             return False
         except (SSHException, EOFError, OSError) as error:
-            if "authentication failures" in self._wire.farewell:
+            # paramiko also calls a dead or silent link a failed authentication.
+            refused = isinstance(error, AuthenticationException) and "timeout" not in str(error)
+            if refused and self._wire.is_active():
+                self._refusals += 1
+                return False
+            # It keeps sshd's reason to itself. MaxAuthTries is 6, or 3 on a hardened board.
+            if self._refusals >= 2 and not self._wire.is_active():
                 raise NotAuthorised(
                     f"{self._board}: sshd hung up after too many keys or passwords were tried.",
                     "Name the right key in ~/.ssh/config, with IdentityFile and `IdentitiesOnly yes`.",
                 ) from None
-            # paramiko also calls a dead or silent link a failed authentication.
-            refused = isinstance(error, AuthenticationException) and "timeout" not in str(error)
-            if refused and self._wire.is_active():
-                return False
             raise
         self._advanced = self._heard_offer = True
         return True

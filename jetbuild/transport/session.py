@@ -1,47 +1,35 @@
 """One SSH connection, from the handshake until it breaks or is closed."""
 
+import logging
+import socket
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 from fabric import Config, Connection
-from paramiko import Channel, ChannelException, SSHConfig
+from paramiko import SSHConfig, SSHException, Transport
 from paramiko.ssh_exception import IncompatiblePeer
 
 from jetbuild.errors import JetbuildError, Unreachable
-from jetbuild.transport.base import Handler
-from jetbuild.transport.channels import ForwardedSocket, RemoteProcess, broken
-from jetbuild.transport.dial import Line
+from jetbuild.transport.dial import dial
 from jetbuild.transport.hostkeys import KnownHosts
 from jetbuild.transport.login import Login
 from jetbuild.transport.passwords import Password
 from jetbuild.transport.settings import Settings
-from jetbuild.transport.threads import serve, spawn
-from jetbuild.transport.wire import LINK_ERRORS, Wire
+from jetbuild.transport.threads import spawn
 
-_LOOPBACK = "127.0.0.1"
+LINK_ERRORS = (SSHException, EOFError, OSError)
+_TICKS = 12  # checks within one allowed silence
+
+# Without a handler, logging prints paramiko's tracebacks for failures that we explain ourselves.
+logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
 
 class Session:
-    def __init__(
-        self,
-        board: str,
-        settings: Settings,
-        line: Line,
-        known: KnownHosts,
-        password: Password,
-        handlers: Mapping[int, Handler],
-    ) -> None:
-        self._board = board
-        self._handlers = handlers
-
-        def make_wire(line: Line, **options: Any) -> Wire:
-            self._wire = Wire(line, **options)
-            self._wire.prefer_host_keys(known.kinds())
-            self._wire.on_forwarded(self._accept)
-            return self._wire
-
+    def __init__(self, board: str, settings: Settings, approved_keys: set[str], password: Password) -> None:
+        self._board, self._reason = board, ""
+        self._known = KnownHosts(board, settings, approved_keys)
+        self._line = dial(board, settings)
         # An empty, lazy Config keeps Fabric from reading ssh_config and fabric.yaml for itself.
         self._connection = Connection(
             settings.hostname,
@@ -50,78 +38,71 @@ class Session:
             config=Config(ssh_config=SSHConfig(), lazy=True),
             connect_timeout=settings.connect_seconds,
             connect_kwargs={
-                "sock": line,
+                "sock": self._line,
                 "banner_timeout": settings.connect_seconds,
-                "transport_factory": make_wire,
+                "transport_factory": self._make_wire,
                 "auth_strategy": Login(board, settings, password),
             },
         )
-        self._connection.client.set_missing_host_key_policy(known)
-        try:
-            self._open(settings)
-        except BaseException:
-            self._connection.client.close()
-            raise
-        spawn(self._wire.watch, settings.silence_seconds)
-
-    def _open(self, settings: Settings) -> None:
+        self._connection.client.set_missing_host_key_policy(self._known)
         try:
             self._connection.open()
         except IncompatiblePeer as error:
             raise JetbuildError(
-                f"{self._board}: its sshd shares no algorithm with jetbuild: {error}.",
+                f"{board}: its sshd shares no algorithm with jetbuild: {error}.",
                 "Restore the default algorithms in the board's /etc/ssh/sshd_config.",
             ) from None
         except LINK_ERRORS:
             raise Unreachable(
-                f"{self._board}: {settings.hostname} port {settings.port} did not finish the SSH handshake.",
+                f"{board}: {settings.hostname} port {settings.port} did not finish the SSH handshake.",
                 "Check that this is the board's SSH port. If the board is starting or overloaded, "
                 "or a question waited two minutes for your answer, try again.",
             ) from None
+        finally:
+            if not self._connection.is_connected:  # a refused login too
+                self.close()
+        spawn(self._watch, settings.silence_seconds)
 
-    @property
-    def alive(self) -> bool:
-        return self._wire.is_active()
+    def _make_wire(self, line: socket.socket, **options: Any) -> Transport:
+        self.wire = Transport(line, **options)
+        offered, known = self.wire.get_security_options(), self._known.kinds()
+        offered.key_types = sorted(
+            offered.key_types, key=lambda name: ("ssh-rsa" if "rsa" in name else name) not in known
+        )
+        return self.wire
 
-    def start(self, command: bytes) -> RemoteProcess:
-        try:
-            channel = self._wire.open_session()
-            channel.exec_command(command)
-        except ChannelException:
-            raise JetbuildError(
-                f"{self._board}: sshd refused to start another command.",
-                "Raise MaxSessions in the board's /etc/ssh/sshd_config.",
-            ) from None
-        except LINK_ERRORS:
-            self.close()
-            raise broken(self._board, self._wire) from None
-        return RemoteProcess(self._board, self._wire, channel)
+    def ping(self) -> None:
+        """sshd must answer a request for a channel, if only to refuse. paramiko's keepalives get no reply."""
 
-    def listen(self, port: int) -> int | None:
-        """The port that the board now listens on, or None if sshd refused."""
-        try:
-            reply = self._wire.request("tcpip-forward", _LOOPBACK, port)
-        except LINK_ERRORS:
-            raise broken(self._board, self._wire) from None
-        return None if reply is None else port or reply.get_int()
+        def ask() -> None:
+            with suppress(*LINK_ERRORS):
+                self.wire.open_channel("keepalive@jetbuild")
 
-    def listen_again(self, port: int) -> None:
-        """After a silent break the old sshd holds the port until it notices, so keep asking."""
+        spawn(ask)
 
-        def persist() -> None:
-            with suppress(Unreachable):
-                while port in self._handlers and not self.listen(port):
-                    time.sleep(1)
+    def _watch(self, seconds: float) -> None:
+        """Hang up after `seconds` in which nothing arrived."""
+        silent = 0  # Counted, not timed: Ctrl-Z or a closed laptop is not the board's silence.
+        while self.wire.is_active() and silent < _TICKS:
+            if silent % 2:
+                self.ping()
+            time.sleep(seconds / _TICKS)
+            silent = 0 if self._line.heard else silent + 1
+            self._line.heard = False
+        self._reason = f": no answer for {seconds:g} s" * (silent == _TICKS)
+        self.close()
 
-        if not self.listen(port):
-            spawn(persist)
-
-    def stop_listening(self, port: int) -> None:
-        # Not awaited: on a dead link that would hold up Ctrl-C. sshd acts on it before any later command.
-        spawn(self._wire.post, "cancel-tcpip-forward", _LOOPBACK, port).join(1)
+    def failure(self, cause: str = "", fix: str = "") -> JetbuildError:
+        """The error for a request that failed: sshd's refusal, unless the link has gone."""
+        if cause and self.wire.is_active():
+            return JetbuildError(f"{self._board}: {cause}", fix)
+        return Unreachable(
+            f"{self._board}: the connection broke{self._reason}.",
+            "Check the board's power and network, then try again.",
+        )
 
     def close(self) -> None:
-        self._wire.hang_up()
-
-    def _accept(self, channel: Channel, port: int) -> None:
-        serve(self._handlers.get(port, lambda _: None), ForwardedSocket(self._wire, channel))
+        with suppress(OSError):
+            self._line.shutdown(socket.SHUT_RDWR)
+        self._connection.client.close()
+        self._line.close()

@@ -1,20 +1,22 @@
 """Commands over SSH, on a connection that is made again whenever it has broken."""
 
 import threading
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import BinaryIO
+from contextlib import contextmanager, suppress
+from typing import Any, BinaryIO
 
-from jetbuild.errors import JetbuildError
 from jetbuild.transport.base import Handler, Result, Transport
-from jetbuild.transport.dial import dial
 from jetbuild.transport.exchange import exchange
 from jetbuild.transport.passwords import Password
 from jetbuild.transport.script import Script
 from jetbuild.transport.settings import Settings
 from jetbuild.transport.target import Target
-lazy from jetbuild.transport.hostkeys import KnownHosts
-lazy from jetbuild.transport.session import Session
+from jetbuild.transport.threads import serve, spawn
+lazy from jetbuild.transport.channels import RemoteProcess, Stream
+lazy from jetbuild.transport.session import LINK_ERRORS, Session
+
+_LOOPBACK = "127.0.0.1"
 
 
 class SshTransport(Transport):
@@ -27,6 +29,7 @@ class SshTransport(Transport):
         self._handlers: dict[int, Handler] = {}
         self._session: Session | None = None
         self._connecting = threading.Lock()
+        self._asking = threading.Lock()  # paramiko can await only one request for a port at a time
 
     def run(
         self,
@@ -38,15 +41,15 @@ class SshTransport(Transport):
     ) -> Result:
         script = Script(argv, sudo=sudo)
         command = script.for_login_shell()
-        process = self._connected().start(command)
+        process = RemoteProcess(self._connected(), command)
         return exchange(self.name, process, script, self._sudo_password, stdin, stdout)
 
     @contextmanager
     def reverse(self, handler: Handler, port: int = 0) -> Iterator[int]:
-        granted = self._connected().listen(port)
-        if granted is None:
-            raise JetbuildError(
-                f"{self.name}: sshd refused to listen on {f'port {port}' if port else 'a port'} for us.",
+        session = self._connected()
+        if not (granted := self._listen(session, port)):
+            raise session.failure(
+                f"sshd refused to listen on {f'port {port}' if port else 'a port'} for us.",
                 ("Stop what is using that port, or set" if port else "Set")
                 + " `AllowTcpForwarding yes` in the board's /etc/ssh/sshd_config.",
             )
@@ -55,8 +58,8 @@ class SshTransport(Transport):
             yield granted
         finally:
             del self._handlers[granted]
-            if session := self._session:
-                session.stop_listening(granted)
+            # On a dead link this would hold up Ctrl-C. sshd acts on it before any later command.
+            spawn(self._stop_listening, self._session or session, granted).join(1)
 
     def close(self) -> None:
         session, self._session = self._session, None
@@ -66,19 +69,30 @@ class SshTransport(Transport):
     def _connected(self) -> Session:
         with self._connecting:
             session = self._session
-            if session is None or not session.alive:
+            if session is None or not session.wire.is_active():
                 self.close()
-                session = self._session = self._open()
+                settings = Settings.resolve(self._target)
+                session = Session(self.name, settings, self._approved_keys, self._login_password)
+                self._session = session
                 for port in list(self._handlers):
-                    session.listen_again(port)
+                    if not self._listen(session, port):
+                        spawn(self._listen_again, session, port)
             return session
 
-    def _open(self) -> Session:
-        settings = Settings.resolve(self._target)
-        line = dial(self.name, settings)
-        try:
-            known = KnownHosts(self.name, settings, self._approved_keys)
-            return Session(self.name, settings, line, known, self._login_password, self._handlers)
-        except BaseException:
-            line.close()
-            raise
+    def _listen(self, session: Session, port: int) -> int | None:
+        def accept(channel: Any, origin: object, server: tuple[str, int]) -> None:
+            serve(self._handlers.get(server[1], lambda _: None), Stream(session, channel))
+
+        with self._asking, suppress(*LINK_ERRORS):
+            return session.wire.request_port_forward(_LOOPBACK, port, accept)
+        return None
+
+    def _listen_again(self, session: Session, port: int) -> None:
+        """After a silent break the old sshd holds the port until it notices."""
+        while port in self._handlers and session.wire.is_active() and not self._listen(session, port):
+            time.sleep(1)
+
+    def _stop_listening(self, session: Session, port: int) -> None:
+        # paramiko's cancel_port_forward would end the other ports' service too.
+        with suppress(*LINK_ERRORS):
+            session.wire.global_request("cancel-tcpip-forward", (_LOOPBACK, port), wait=False)
