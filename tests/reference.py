@@ -8,6 +8,7 @@ from jetbuild.config.options import Options
 from jetbuild.tasks import manual, parser
 from jetbuild.tasks.flags import SharedFlag
 from tests import schemas
+from tests.troubleshooting import troubleshooting
 
 TOP = Path(__file__).resolve().parent.parent
 
@@ -117,6 +118,7 @@ FILES = {
     "schemas/lab.schema.json": lambda: json.dumps(schemas.lab(), indent=1) + "\n",
     "schemas/profile.schema.json": lambda: json.dumps(schemas.profile(), indent=1) + "\n",
     "docs/tasks.md": page,
+    "docs/troubleshooting.md": troubleshooting,
 }
 
 if __name__ == "__main__":

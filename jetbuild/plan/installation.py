@@ -1,6 +1,6 @@
 """What the board does with a goal's wheels, wherever they were made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from jetbuild.agent.common.shapes import Pin
 from jetbuild.plan import replacements
@@ -29,16 +29,14 @@ def plan(goal: Goal) -> Installation:
     needs = {each.key: requirements.needs(goal, each.recipe.pip_runtime.values()) for each in coming}
     with_cuda = any(target.recipe.platform.with_cuda for target in goal.targets)
     is_left_changed = any(not change.keep for change in facts.changes.values())
-    found = of(
-        goal,
-        needs,
-        deps.for_installing(goal, [needs[target.key] for target in goal.builds]),
-        [cudnn_env.step(facts) if with_cuda else None],
+    own = deps.for_installing(goal, [needs[target.key] for target in goal.builds])
+    found = of(goal, needs, own, [cudnn_env.step(facts) if with_cuda else None])
+    untold = "Your login files are read-only, so your shells are not told where CUDA is."
+    return replace(
+        found,
+        first=[*found.first, clocks.restore(everything=False) if is_left_changed else None],
+        notes=found.notes + [untold] * (with_cuda and not facts.login_files),
     )
-    found.first.append(clocks.restore(everything=False) if is_left_changed else None)
-    if with_cuda and not facts.login_files:
-        found.notes.append("Your login files are read-only, so your shells are not told where CUDA is.")
-    return found
 
 
 def of(

@@ -1,16 +1,14 @@
 """Making, rebooting and removing virtual boards by name."""
 
-import contextlib
-import fcntl
 import json
-import os
 import shutil
-from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from jetbuild import paths
 from jetbuild.errors import BadInput
+from jetbuild.store.exclusive import exclusive
 from jetbuild.virtual import flash, host, image, power
 from jetbuild.virtual.board import Board
 from jetbuild.virtual.spec import Spec, check_name
@@ -90,23 +88,16 @@ def _named(name: str) -> Board:
     return Board(_home() / name)
 
 
-@contextlib.contextmanager
-def _locked() -> Iterator[None]:
+def _locked() -> AbstractContextManager[object]:
     host.require_root()
-    _home().mkdir(parents=True, exist_ok=True)
-    handle = os.open(_home(), os.O_RDONLY)
-    try:
-        fcntl.flock(handle, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(handle)
+    return exclusive(_home().with_suffix(".lock"))
 
 
 def _create(spec: Spec, base: Path) -> Board:
     board = _named(spec.name)
     if board.folder.exists():  # an earlier attempt was killed
         _remove(board)
-    board.folder.mkdir(mode=0o700)
+    board.folder.mkdir(mode=0o700, parents=True)
     try:
         (board.folder / "spec.json").write_text(json.dumps(asdict(replace(spec, sudo_password=None))))
         (board.folder / "port").write_text(str(power.free_port({other.port for other in every()})))

@@ -5,12 +5,12 @@ import shutil
 import stat
 from pathlib import Path
 
+from jetbuild.agent.common.layout import SYSTEM_PATH
 from jetbuild.board import jetpacks
 from jetbuild.virtual import disks, host, identity, power_modes, standins
 from jetbuild.virtual.image import UID, USER
 from jetbuild.virtual.spec import Spec
 
-_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _SSHD = """\
 HostKey /etc/ssh/ssh_host_ed25519_key
 PasswordAuthentication {passwords}
@@ -45,7 +45,7 @@ def flash(spec: Spec, folder: Path, image: Path) -> None:
 
 def _write_system(spec: Spec, root: Path, image: Path) -> None:
     files = host.network_files()
-    files["/etc/environment"] += f"PATH={_PATH}\n"
+    files["/etc/environment"] += f"PATH={SYSTEM_PATH}\n"
     files["/etc/hostname"] = f"{spec.name}\n"
     files["/etc/hosts"] = f"{Path('/etc/hosts').read_text()}\n127.0.1.1 {spec.name}\n"
     files["/etc/ssh/sshd_config"] = _SSHD.format(passwords="yes" if spec.password_login else "no")

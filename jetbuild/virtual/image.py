@@ -5,10 +5,9 @@ import shlex
 import shutil
 from pathlib import Path
 
-from filelock import FileLock
-
 from jetbuild import paths
 from jetbuild.errors import Refused
+from jetbuild.store.exclusive import exclusive
 from jetbuild.ui.output import warn
 from jetbuild.virtual import emulation, host
 from jetbuild.virtual.systems import DEFAULT, SYSTEMS, System
@@ -49,8 +48,7 @@ def path(arch: str, name: str = DEFAULT) -> Path:
 def ensure(arch: str, name: str = DEFAULT) -> Path:
     """The image of that system for `arch`, made now if this is its first use."""
     image = path(arch, name)
-    image.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(image.with_suffix(".lock")):
+    with exclusive(image.with_suffix(".lock")):
         if not image.exists():
             if SYSTEMS[name].conda and not shutil.which("micromamba"):
                 raise Refused(

@@ -1,6 +1,5 @@
 """Make a wheel of files that a build left loose."""
 
-import base64
 import csv
 import glob
 import hashlib
@@ -10,6 +9,7 @@ import zipfile
 
 from ..common import files
 from ..common.failure import Failure
+from ..facts import contents
 
 
 def collected(top: str, patterns: "dict[str, str]") -> "dict[str, str]":
@@ -65,8 +65,7 @@ def pack(members: "dict[str, str]", folder: str, stem: str, tag: str) -> None:
             entry = zipfile.ZipInfo(name)
             entry.external_attr = (0o100000 | mode) << 16
             wheel.writestr(entry, data, zipfile.ZIP_DEFLATED)
-            digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
-            rows.writerow([name, "sha256=" + digest, len(data)])
+            rows.writerow([name, contents.in_record(hashlib.sha256(data).digest()), len(data)])
 
         for name, path in sorted(members.items()):
             with open(path, "rb") as file:

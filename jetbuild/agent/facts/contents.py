@@ -42,12 +42,20 @@ def _matches(path: str, digest: str, size: str, since: int) -> bool:
 
 
 def _digest(path: str) -> str:
-    return "sha256=" + base64.urlsafe_b64encode(bytes.fromhex(files.sha256(path))).rstrip(b"=").decode()
+    return in_record(bytes.fromhex(files.sha256(path)))
+
+
+def in_record(sha256: bytes) -> str:
+    return "sha256=" + base64.urlsafe_b64encode(sha256).rstrip(b"=").decode()
+
+
+def _edited(metadata: str) -> "set[str]":
+    return set(filter(os.path.isfile, differing(metadata))) if listed(metadata) else set()
 
 
 def correct(metadata: str) -> None:
     """Call this as pip ends. Some wheels, PyPI's torch 1.10 for one, were edited after RECORD was written."""
-    wrong = set(filter(os.path.isfile, differing(metadata))) if listed(metadata) else set()
+    wrong = _edited(metadata)
     if wrong:
         text = io.StringIO()
         for row in filter(None, csv.reader(files.read(metadata + "/RECORD").splitlines())):
@@ -60,7 +68,7 @@ def correct(metadata: str) -> None:
 
 def set_aside(metadata: str) -> "str | None":
     """Copy the files that someone edited, before pip replaces them. Gives the folder, if there were any."""
-    edited = [path for path in differing(metadata) if os.path.isfile(path)] if listed(metadata) else []
+    edited = _edited(metadata)
     if not edited:
         return None
     name = "{}-{}".format(os.path.basename(metadata).split("-")[0], time.strftime("%Y%m%d-%H%M%S"))

@@ -1,4 +1,4 @@
-"""Find the agent's functions by name, such as `apt.install`."""
+"""Find the function that answers a call of the protocol."""
 
 import importlib
 import importlib.util
