@@ -1,14 +1,16 @@
 """Making, rebooting and removing virtual boards by name."""
 
+import contextlib
+import fcntl
 import json
+import os
 import shutil
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from jetbuild import paths
 from jetbuild.errors import BadInput
-from jetbuild.store.exclusive import exclusive
 from jetbuild.virtual import flash, host, image, power
 from jetbuild.virtual.board import Board
 from jetbuild.virtual.spec import Spec, check_name
@@ -88,16 +90,23 @@ def _named(name: str) -> Board:
     return Board(_home() / name)
 
 
-def _locked() -> AbstractContextManager[object]:
+@contextlib.contextmanager
+def _locked() -> Iterator[None]:
     host.require_root()
-    return exclusive(_home().with_suffix(".lock"))
+    _home().mkdir(parents=True, exist_ok=True)
+    handle = os.open(_home(), os.O_RDONLY)
+    try:
+        fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(handle)
 
 
 def _create(spec: Spec, base: Path) -> Board:
     board = _named(spec.name)
     if board.folder.exists():  # an earlier attempt was killed
         _remove(board)
-    board.folder.mkdir(mode=0o700, parents=True)
+    board.folder.mkdir(mode=0o700)
     try:
         (board.folder / "spec.json").write_text(json.dumps(asdict(replace(spec, sudo_password=None))))
         (board.folder / "port").write_text(str(power.free_port({other.port for other in every()})))
